@@ -1,0 +1,107 @@
+"""The LoRA factors of a loaded adapter, as plain tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import torch
+from peft.tuners.lora import LoraLayer
+from peft.utils.integrations import dequantize_module_weight
+from torch import Tensor, nn
+
+from carve.errors import BadInput
+
+Factors = dict[str, Tensor]
+"""Every editable tensor of an adapter, under its key and in its dtype in the adapter's file."""
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """One linear layer with a LoRA update of scale·B·A."""
+
+    key: str
+    module: LoraLayer
+
+    @property
+    def a(self) -> nn.Parameter:
+        return self.module.lora_A["default"].weight
+
+    @property
+    def b(self) -> nn.Parameter:
+        return self.module.lora_B["default"].weight
+
+    @property
+    def kind(self) -> str:
+        return self.key.rpartition(".")[2]
+
+    def parameters(self) -> Iterator[tuple[str, nn.Parameter]]:
+        yield f"{self.key}.lora_A.weight", self.a
+        yield f"{self.key}.lora_B.weight", self.b
+        if self.module.use_dora.get("default"):
+            yield f"{self.key}.lora_magnitude_vector", self._magnitude
+
+    @torch.no_grad()
+    def set_a(self, a: Tensor) -> None:
+        if not self.module.use_dora.get("default"):
+            self.a.copy_(a)
+            return
+        # DoRA divides each row by its norm. Unless the magnitude follows the norm, a change to A
+        # would rescale the base weights too.
+        before = self._row_norms()
+        self.a.copy_(a)
+        self._magnitude.mul_(self._row_norms() / before)
+
+    @property
+    def _magnitude(self) -> nn.Parameter:
+        return self.module.lora_magnitude_vector["default"].weight
+
+    def _row_norms(self) -> Tensor:
+        weight = dequantize_module_weight(self.module.get_base_layer()).float()
+        if self.module.fan_in_fan_out:
+            weight = weight.T
+        return (weight + self.module.scaling["default"] * self.b @ self.a).norm(dim=1)
+
+
+class EditableAdapter:
+    """Ties the layers of a loaded adapter to the tensors of its file."""
+
+    def __init__(self, model: nn.Module, stored: Mapping[str, Tensor]) -> None:
+        self.stored = dict(stored)
+        self.sites = [
+            Site(self._stored_key(name, module), module)
+            for name, module in model.named_modules()
+            if isinstance(module, LoraLayer)
+            and "default" in module.lora_A
+            and isinstance(module.lora_A["default"], nn.Linear)
+        ]
+        self.parameters = {key: p for site in self.sites for key, p in site.parameters()}
+        self.original: Factors = {key: self.stored[key] for key in self.parameters}
+
+    def read(self) -> Factors:
+        """Rounded to the file's dtype, so that what is tried is what would ship."""
+        return {
+            key: parameter.detach().to("cpu", self.stored[key].dtype, copy=True)
+            for key, parameter in self.parameters.items()
+        }
+
+    @torch.no_grad()
+    def load(self, factors: Mapping[str, Tensor]) -> None:
+        for key, parameter in self.parameters.items():
+            parameter.copy_(factors[key])
+
+    def _stored_key(self, name: str, module: LoraLayer) -> str:
+        if f"{name}.lora_A.weight" in self.stored:
+            return name
+        # PEFT renames keys that were saved under an older module layout, as with Gemma 3. The
+        # output must keep the input's names, and the values tell which is which.
+        ending = ".".join(name.split(".")[-3:]) + ".lora_A.weight"
+        loaded = module.lora_A["default"].weight.detach().cpu()
+        found = [
+            key
+            for key, tensor in self.stored.items()
+            if key.endswith(ending) and torch.equal(tensor.to(loaded.dtype), loaded)
+        ]
+        if len(found) != 1:
+            raise BadInput(f"Cannot tell which tensor in the adapter's file belongs to {name}.")
+        return found[0].removesuffix(".lora_A.weight")

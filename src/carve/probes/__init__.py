@@ -1,0 +1,1 @@
+"""Read probe rows, check them and split them."""

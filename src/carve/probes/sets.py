@@ -1,0 +1,78 @@
+"""All the probe files of one job, checked against each other."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from carve.errors import BadInput, Refused
+from carve.options import Columns
+from carve.probes.read import Source, read_probes
+from carve.probes.row import Probe, fingerprint
+from carve.probes.split import Side, Split, split_side
+
+SIDES = ("forget", "retain")
+PARTS = ("", "_selection", "_holdout")
+NAMES = tuple(side + part for side in SIDES for part in PARTS)
+
+
+@dataclass(frozen=True)
+class ProbeSets:
+    rows: dict[str, list[Probe]]
+    """By a name in NAMES; only those that were given."""
+
+    @classmethod
+    def read(cls, sources: Mapping[str, Source | None], columns: Columns) -> ProbeSets:
+        given = {name: source for name, source in sources.items() if source is not None}
+        sets = cls({name: read_probes(source, name, columns) for name, source in given.items()})
+        sets._check_overlaps()
+        return sets
+
+    def hashes(self) -> dict[str, str]:
+        return {name: fingerprint(self.rows[name]) for name in NAMES if name in self.rows}
+
+    def split(self, claim: str, seed: int) -> Split:
+        if claim != "facts":
+            self._check_groups()
+        return Split(
+            self._side("forget", seed, claim == "facts"), self._side("retain", seed, False)
+        )
+
+    def _side(self, side: str, seed: int, by_wording: bool) -> Side:
+        selection, held_out = (self.rows.get(side + part) for part in PARTS[1:])
+        return split_side(self.rows[side], selection, held_out, seed, by_wording)
+
+    def _check_overlaps(self) -> None:
+        if {row.key for row in self.rows["forget"]} == {row.key for row in self.rows["retain"]}:
+            raise Refused(
+                "The forget rows and the retain rows are the same questions, so no edit can remove "
+                "the one and keep the other. Pass two different sets."
+            )
+        for first, second in combinations(self.rows, 2):
+            if shared := _shared(self.rows[first], self.rows[second]):
+                same_side = first.partition("_")[0] == second.partition("_")[0]
+                cause = (
+                    "Rows that check an edit must be new to it"
+                    if same_side
+                    else "A question cannot be both forgotten and kept"
+                )
+                places = "; ".join(f"{a.origin} and {b.origin}" for a, b in shared[:3])
+                raise BadInput(
+                    f"{len(shared)} of the {first} questions also stand among the {second} rows "
+                    f"({places}). {cause}; remove them from one file."
+                )
+
+    def _check_groups(self) -> None:
+        seen = {row.group for part in PARTS[:2] for row in self.rows.get("forget" + part, [])}
+        for row in self.rows.get("forget_holdout", []):
+            if row.group and row.group in seen:
+                raise BadInput(
+                    f"{row.origin} is in the same group as a listed forget row, so it asks a fact "
+                    "that the edit sees. Use --claim facts, or hold out whole groups."
+                )
+
+
+def _shared(first: Sequence[Probe], second: Sequence[Probe]) -> list[tuple[Probe, Probe]]:
+    known = {asked.key: row for row in first for asked in row.wordings()}
+    return [(known[a.key], row) for row in second for a in row.wordings() if a.key in known]
