@@ -1,0 +1,1 @@
+"""Load a model; encode, score, decode and train."""

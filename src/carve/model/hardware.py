@@ -1,0 +1,72 @@
+"""Choose a device and a dtype, and cope with running out of memory."""
+
+import ctypes
+import platform
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TypeVar
+
+import torch
+from accelerate.utils.memory import clear_device_cache, should_reduce_batch_size
+
+from carve.errors import BadInput, first_line
+from carve.progress import log
+
+Row = TypeVar("Row")
+Outcome = TypeVar("Outcome")
+
+
+def choose_device(asked: str) -> torch.device:
+    if asked == "auto":
+        if torch.cuda.is_available():
+            return torch.device("cuda")
+        return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    try:
+        torch.zeros(1, device=asked).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise BadInput(f"The device {asked!r} cannot be used: {first_line(error)}") from error
+    return torch.device(asked)
+
+
+def choose_dtype(asked: str, device: torch.device) -> torch.dtype:
+    if asked != "auto":
+        return getattr(torch, asked)
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    # Without these instructions a CPU emulates bf16, which is slower than fp32.
+    if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
+        return torch.bfloat16
+    return torch.float32
+
+
+@cache
+def reuse_freed_memory() -> None:
+    """Have glibc keep freed blocks. Otherwise every large tensor is mapped and faulted in anew,
+    which takes longer than the product that fills it."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**28)
+
+
+def out_of_memory(error: Exception) -> bool:
+    return (
+        isinstance(error, torch.OutOfMemoryError | MemoryError)
+        or should_reduce_batch_size(error)
+        or "MPS backend out of memory" in str(error)
+    )
+
+
+def halving(work: Callable[[Sequence[Row]], list[Outcome]], rows: Sequence[Row]) -> list[Outcome]:
+    """Do the work on all rows at once or, when memory runs out, on each half."""
+    try:
+        return work(rows)
+    except (RuntimeError, MemoryError) as error:
+        if not out_of_memory(error) or len(rows) == 1:
+            raise
+    # Outside the handler, whose traceback would keep the failed batch's tensors alive.
+    clear_device_cache(garbage_collection=True)
+    log.info("Out of memory on %d rows; halving the batch", len(rows))
+    middle = len(rows) // 2
+    return halving(work, rows[:middle]) + halving(work, rows[middle:])
