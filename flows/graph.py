@@ -65,6 +65,7 @@ def _describe(stage: Any, graph: networkx.DiGraph, root: Path) -> Stage:
         cached_outputs=paths(out for out in stage.outs if out.use_cache),
         uncached_outputs=paths(out for out in stage.outs if not out.use_cache),
         has_command=bool(stage.cmd),
-        in_run_cache=bool(stage.outs) and all(o.use_cache and not o.persist for o in stage.outs),
+        in_run_cache=bool(stage.deps and stage.outs)
+        and all(out.use_cache and not out.persist for out in stage.outs),
         is_final=graph.in_degree(stage) == 0,
     )

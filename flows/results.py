@@ -54,7 +54,7 @@ def export_results(workspace: Workspace, finished: list[Stage], name: str) -> li
 
 
 def save_experiment(
-    workspace: Workspace, finished: list[Stage], name: str, description: str
+    workspace: Workspace, stages: list[Stage], finished: list[Stage], name: str, description: str
 ) -> None:
     """Commit the workspace, and give the checkout that commit as a DVC experiment.
 
@@ -72,6 +72,10 @@ def save_experiment(
         if path.suffix in PUBLISHABLE_SUFFIXES and not any(map(path.is_relative_to, cached))
     ]
     git(root, "add", "--update")
+    # A stage that was refused, or never reached, must not seem to have written the commit's files.
+    stale = [str(path) for stage in stages if stage not in finished for path in stage.outputs]
+    if stale:
+        git(root, "rm", "-r", "--cached", "--force", "--ignore-unmatch", "--", *stale)
     stage_files(root, [Path("dvc.lock"), Path("params.yaml"), *reports])
     write_lock(root, lock)  # the next run resumes from all of it
 

@@ -10,8 +10,7 @@ from flows.project import BadInput, require_choice
 
 Params = MutableMapping[str, Any]
 
-FILE_KEYS = ("forget", "retain", "forget_holdout", "retain_holdout", "out")
-FOLDER_OR_HUB_KEYS = ("adapter", "base")
+PATH_KEY = re.compile(r"adapter|base|out|(forget|retain)(_\w+)?")
 KINDS: dict[str, type | tuple[type, ...]] = {
     "true or false": bool,  # before numbers, since a bool is an int
     "a number": (int, float),
@@ -39,6 +38,8 @@ def apply_settings(
     for name, entry in (params.get("own") or {}).items():
         if not re.fullmatch(ENTRY_NAME, str(name)):
             raise BadInput(f"The name {name!r} under `own` may hold only letters, digits, - and _.")
+        if not isinstance(entry, dict):
+            raise BadInput(f"own.{name} in params.yaml needs adapter, forget, retain and out.")
         _anchor_paths(entry, checkout)
 
 
@@ -64,8 +65,8 @@ def _kind(value: Any) -> str:
 
 def _anchor_paths(entry: Params, checkout: Path) -> None:
     """Stages run in a copy of the checkout, but the user's paths mean the real one."""
-    for key in (*FILE_KEYS, *FOLDER_OR_HUB_KEYS):
-        if entry.get(key):
-            path = checkout / Path(entry[key]).expanduser()
-            if key in FILE_KEYS or path.exists():
+    for key, value in list(entry.items()):
+        if value and PATH_KEY.fullmatch(key):
+            path = checkout / Path(str(value)).expanduser()
+            if key == "out" or path.exists():  # an input that is no path may be a hub name
                 entry[key] = str(path)

@@ -25,7 +25,7 @@ NETWORK_ERROR = re.compile(
     r"Connect(ion\w*)?Error|(Connect|Read)Timeout|ReadError|URLError|IncompleteRead"
     r"|ChunkedEncodingError|RemoteProtocolError|HTTP Error (429|5\d\d)|Too Many Requests"
     r"|5\d\d Server Error|Server error '5\d\d|(couldn't|could not|unable to) connect"
-    r"|failed to (download|transfer)",
+    r"|failed to (download|transfer)|download of .+ failed",
     re.IGNORECASE,
 )
 

@@ -71,14 +71,13 @@ def _run(study: str, profile: str, overrides: Overrides, own: OwnAdapter | None 
         states = _run_stages(workspace, stages)
         finished = [s for s in stages if s.name in states and states[s.name].is_completed()]
         failures = {name: state for name, state in states.items() if not state.is_completed()}
-        # After an error, files of the commit would pass for this run's. A refusal is a result.
-        has_result = all(state.name == REFUSED for state in failures.values())
+        only_refusals = all(state.name == REFUSED for state in failures.values())
         name = result_name(CHECKOUT, flow_run.name or study)
-        if has_result:
-            save_experiment(workspace, finished, name, description)
+        if only_refusals:  # a refusal is a result worth comparing, and an error is not
+            save_experiment(workspace, stages, finished, name, description)
         copies = export_results(workspace, finished, name)
         publish_reports(workspace.root, report_files(workspace, finished))
-        publish_locations(workspace, name if has_result else None, copies)
+        publish_locations(workspace, name if only_refusals else None, copies)
         shared = [stage for stage in finished if stage.cached_outputs]
         if workspace.has_remote and shared:
             pushed = push.with_options(task_run_name="push")(workspace, shared, return_state=True)
@@ -86,9 +85,8 @@ def _run(study: str, profile: str, overrides: Overrides, own: OwnAdapter | None 
                 failures["push"] = pushed
 
     if failures:
-        only_refusals = all(state.name == REFUSED for state in failures.values())
         return Failed(
-            name=REFUSED if only_refusals else "Failed",
+            name=REFUSED if only_refusals and "push" not in failures else "Failed",
             message=" ".join(_reason(*failure) for failure in failures.items()),
         )
     skipped = sum(state.name == SKIPPED for state in states.values())

@@ -45,6 +45,7 @@ def test_bad_settings_name_their_cause(params, tmp_path, profile, overrides, mes
 
 def test_own_paths_mean_the_checkout_and_hub_names_stay(params, tmp_path):
     (tmp_path / "lora").mkdir()
+    (tmp_path / "f.jsonl").touch()
     own = OwnAdapter(adapter="lora", base="org/model", method="", **PROBES)
 
     apply_settings(params, tmp_path, DEFAULT_PROFILE, {}, own)
@@ -95,6 +96,7 @@ def test_empty_or_ambiguous_sweeps_are_bad_input(seeds, grid):
         ("httpx.ConnectError: [Errno 111] Connection refused", True),
         ("OSError: We couldn't connect to the hub to load the files", True),
         ("urllib.error.HTTPError: HTTP Error 503: Service Unavailable", True),
+        ("Error: The download of org/model failed: timed out", True),
         ("urllib.error.HTTPError: HTTP Error 404: Not Found", False),
         ("torch.OutOfMemoryError: CUDA out of memory", False),
     ],

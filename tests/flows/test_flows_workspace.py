@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from dvc.utils.serialize import modify_yaml
-from flow_harness import dvc, run
+from flow_harness import commit_all, dvc, run
 
 from flows.graph import study_stages
 from flows.processes import prepend_path
@@ -72,7 +72,7 @@ def test_an_experiment_holds_uncommitted_edits_but_no_untracked_file(toy, journa
     dvc(workspace.root, "repro", "report", "promote")
     finished = [stage for stage in stages if stage.name != "promote"]
 
-    save_experiment(workspace, finished, "edited", "A run")
+    save_experiment(workspace, stages, finished, "edited", "A run")
 
     assert (workspace.root / "probes.jsonl").exists()
     assert "edited" in dvc(toy, "exp", "list")
@@ -85,6 +85,17 @@ def test_an_experiment_holds_uncommitted_edits_but_no_untracked_file(toy, journa
     assert not {"probes.jsonl", "prefect.yaml"} & set(files)
     assert "promote" in read_lock(workspace.root)
     assert "promote" not in run(toy, "git", "show", f"{ref}:dvc.lock")
+
+
+def test_an_experiment_drops_the_commits_report_if_the_run_never_reached_it(toy, journal):
+    dvc(toy, "repro", "report")
+    commit_all(toy)
+    workspace, stages = prepared(toy, "syn2cap")
+
+    save_experiment(workspace, stages, [], "early", "A run")
+
+    diff = json.loads(dvc(toy, "metrics", "diff", "HEAD", "early", "--json"))
+    assert diff["reports/syn2cap/metrics.json"]["verdict"] == {"old": "passed", "new": None}
 
 
 def test_result_names_are_safe_and_never_reused(toy):
