@@ -37,6 +37,8 @@ class AdapterFolder:
     name: str
     config: dict[str, Any]
     weights: Path
+    loaded_base: Any = None
+    """The base model, where the caller had it loaded already."""
 
     def tensors(self) -> dict[str, Tensor]:
         if self.weights.name == PICKLED_WEIGHTS:

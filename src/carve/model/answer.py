@@ -92,7 +92,7 @@ def _waves(runner: Runner, examples: Sequence[Example], extra: int) -> list[list
     config = runner.model.config.get_text_config()
     heads = getattr(config, "num_attention_heads", 1)
     share = (getattr(config, "num_key_value_heads", None) or heads) / heads
-    token_bytes = 2 * runner.depth * config.hidden_size * share * runner.model.dtype.itemsize
+    token_bytes = 2 * len(runner.layers) * config.hidden_size * share * runner.model.dtype.itemsize
     waves: list[list[int]] = []
     for index in sorted(range(len(examples)), key=lambda i: len(examples[i])):
         room = min(MAX_DECODED_ROWS, CACHE_BYTES / token_bytes / (len(examples[index]) + extra))

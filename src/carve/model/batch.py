@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import torch
@@ -34,7 +35,7 @@ def groups(examples: Sequence[Example], tokens: int) -> Iterator[list[int]]:
         yield group
 
 
-@dataclass
+@dataclass(eq=False)
 class Batch:
     examples: Sequence[Example]
     tokens: Tensor
@@ -45,16 +46,15 @@ class Batch:
 
     def predicting(self, past_end: bool = False) -> Tensor:
         """The slots that predict answer tokens, and if asked the token after the answer."""
-        spans = (
-            slots[len(example.prompt) - 1 : None if past_end else -1]
-            for example, slots in zip(self.examples, self.slots, strict=True)
-        )
-        return torch.tensor([slot for span in spans for slot in span], dtype=torch.long)
+        return self.select(lambda e: slice(len(e.prompt) - 1, None if past_end else -1))
 
     def content(self) -> Tensor:
         """The slots of questions and answers."""
-        spans = (s[e.preamble :] for e, s in zip(self.examples, self.slots, strict=True))
-        return torch.tensor([slot for span in spans for slot in span], dtype=torch.long)
+        return self.select(lambda example: slice(example.preamble, None))
+
+    def select(self, part: Callable[[Example], slice]) -> Tensor:
+        spans = (s[part(e)] for e, s in zip(self.examples, self.slots, strict=True))
+        return torch.from_numpy(np.fromiter(chain.from_iterable(spans), dtype=np.int64))
 
 
 def single(example: Example) -> Batch:
@@ -80,7 +80,7 @@ def pack(examples: Sequence[Example]) -> Batch:
         slots.append(path)
         owned.append(range(first, len(tokens)))
 
-    # The first row also owns the shared beginning. Splitting it keeps the other rows' blocks narrow.
+    # The first row also owns the shared beginning. Splitting it keeps all blocks narrow.
     width = round_up(max(8, *map(len, owned[1:] or owned)), 4)
     blocks = [
         (own[start : start + width], path)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
+import re
 from dataclasses import dataclass
 from datetime import date
-from os.path import commonprefix
 from typing import Any
 
 from jinja2 import TemplateError
@@ -36,6 +37,8 @@ class Encoder:
     def __init__(self, tokenizer: Any, model: Any, use_template: bool = True) -> None:
         self.tokenizer = tokenizer
         self.chat = use_template and bool(tokenizer.chat_template)
+        if self.chat:
+            self._template = _with_fixed_date(tokenizer.get_chat_template())
         text_config = model.config.get_text_config()
         self.context: int = getattr(text_config, "max_position_embeddings", None) or 2**31
         self._lead, closing = self._around_answer() if self.chat else ("", None)
@@ -72,7 +75,7 @@ class Encoder:
             prompt += " "
         # One pass over both: a tokenizer joins a prompt's last space to the answer's first word.
         alone, joint = self._tokens(prompt), self._tokens(prompt + answer)
-        start = len(commonprefix([alone, joint]))
+        start = _shared(alone, joint)
         if answer and start == len(joint):
             start -= 1
         if len(joint) > self.context:
@@ -84,7 +87,7 @@ class Encoder:
             raise BadInput(f"{probe.origin}: the question leaves no token before the answer.")
         if probe.context not in self._preambles:
             self._preambles[probe.context] = self._tokens(self._prompt(probe.context, MARK))
-        preamble = len(commonprefix([self._preambles[probe.context], joint[: start - 1]]))
+        preamble = _shared(self._preambles[probe.context], joint[: start - 1])
         # The first position always goes: its activations are far larger than all others.
         return Example(tuple(joint[:start]), tuple(joint[start:]), max(preamble, 1))
 
@@ -103,7 +106,7 @@ class Encoder:
             [{"role": role, "content": text} for role, text in turns],
             add_generation_prompt=opened,
             tokenize=False,
-            strftime_now=TEMPLATE_DATE.strftime,
+            chat_template=self._template,
         )
 
     def _around_answer(self) -> tuple[str, int | None]:
@@ -118,3 +121,13 @@ class Encoder:
         closing = self._tokens(tail.strip())[:1]
         special = closing and closing[0] in self.tokenizer.added_tokens_decoder
         return lead, closing[0] if special else None
+
+
+def _shared(first: list[int], second: list[int]) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+def _with_fixed_date(template: str) -> str:
+    call = r"""strftime_now\(\s*(["'])(.*?)\1\s*\)"""
+    return re.sub(call, lambda found: json.dumps(TEMPLATE_DATE.strftime(found[2])), template)

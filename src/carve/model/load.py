@@ -6,6 +6,7 @@ import copy
 import json
 import warnings
 from collections.abc import Mapping
+from textwrap import shorten
 from typing import Any
 
 import torch
@@ -85,28 +86,36 @@ def attach(base: Any, adapter: AdapterFolder, tensors: Mapping[str, Tensor]) -> 
     embeddings = (base.get_input_embeddings(), base.get_output_embeddings())
     model = twin(base, private=embeddings if carried_over(adapter.config, tensors) else ())
     _fit_vocabulary(model, tensors)
+    # The file's values replace any initialisation, and some would need data or an SVD.
+    fields = LoraConfig.__dataclass_fields__.keys() - {"init_lora_weights", "runtime_config"}
     try:
         with warnings.catch_warnings(action="ignore"):
-            known = {
-                k: v for k, v in adapter.config.items() if k in LoraConfig.__dataclass_fields__
-            }
-            # The file's values replace any initialisation, and some need data or an SVD.
-            config = LoraConfig(**known | {"init_lora_weights": True, "runtime_config": None})
-            config.runtime_config = LoraConfig().runtime_config
-            loaded = PeftModel.from_pretrained(
-                model,
+            config = LoraConfig(**{k: v for k, v in adapter.config.items() if k in fields})
+            loaded = PeftModel(model, config)
+            keys = loaded.load_adapter(
                 adapter.path,
-                config=config,
+                "default",
                 torch_device="cpu",
-                strict_adapter_check="error",
+                key_mapping=getattr(model, "_checkpoint_conversion_mapping", None),
+                strict_adapter_check="ignore",
+            )
+        # PEFT itself writes a second copy of resized embeddings, under a key that it never reads.
+        unused = [
+            key for key in keys.unexpected_keys if not key.endswith(".modules_to_save.weight")
+        ]
+        # A layer whose keys do not match would run without the adapter, which looks forgotten.
+        if unused or keys.missing_keys:
+            raise ValueError(
+                f"{len(unused)} of its keys match no layer, and {len(keys.missing_keys)} are "
+                f"missing, such as {[*unused, *keys.missing_keys][0]}"
             )
     except (RuntimeError, ValueError, KeyError, TypeError) as error:
         if out_of_memory(error):
             raise
-        cause = " ".join(str(error).split())[:400]
         raise BadInput(
-            f"{adapter.name} does not fit the base model {base.name_or_path!r}: {cause} … "
-            "If it was trained on another model, name that one with --base."
+            f"{adapter.name} does not fit the base model {base.name_or_path!r}: "
+            f"{shorten(str(error), 400).rstrip('.')}. If it was trained on another model, name "
+            "that one with --base."
         ) from error
     return loaded.eval().requires_grad_(False)
 

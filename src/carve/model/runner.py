@@ -8,15 +8,17 @@ from types import MethodType
 from typing import Any, TypeVar
 
 import torch
+from accelerate.utils.memory import clear_device_cache
 from peft import PeftModel
 from peft.tuners import lora
 from torch import Tensor, nn
 from transformers import GenerationConfig
 
+from carve.errors import BadInput
 from carve.model.attention import IMPLEMENTATION, Attention, using
 from carve.model.batch import Batch, groups, pack, round_up, single
 from carve.model.encode import Example
-from carve.model.hardware import halving, reuse_freed_memory
+from carve.model.hardware import halving, out_of_memory, reuse_freed_memory
 from carve.progress import log, track
 
 Outcome = TypeVar("Outcome")
@@ -24,6 +26,8 @@ Outcome = TypeVar("Outcome")
 # On a CPU, larger batches fall out of the cache and run slower.
 BATCH_TOKENS = {"cpu": 1024}
 ACCELERATOR_BATCH_TOKENS = 8192
+MOST_TOKENS = 16_384
+"""The largest batch, for work that saves whole passes by seeing all rows at once."""
 
 
 class Runner:
@@ -34,7 +38,8 @@ class Runner:
         self.model.generation_config = GenerationConfig()
         self.device: torch.device = self.model.get_input_embeddings().weight.device
         self.batch_tokens = BATCH_TOKENS.get(self.device.type, ACCELERATOR_BATCH_TOKENS)
-        self.depth: int = self.model.config.get_text_config().num_hidden_layers
+        self.most_tokens = MOST_TOKENS
+        self.layers = _decoder_layers(self.model)
         _fuse_lora(self.model)
         if self.device.type == "cpu":
             reuse_freed_memory()
@@ -58,6 +63,19 @@ class Runner:
             outcomes.update(zip(group, done, strict=True))
         return [outcomes[index] for index in range(len(examples))]
 
+    def restarting(self, work: Callable[[], Outcome]) -> Outcome:
+        """For work that cannot resume: when memory runs out, start it again on halved batches."""
+        while True:
+            try:
+                return work()
+            except (RuntimeError, MemoryError) as error:
+                if not out_of_memory(error) or self.most_tokens <= 1:
+                    raise
+            clear_device_cache(garbage_collection=True)
+            self.most_tokens //= 2
+            self.batch_tokens = min(self.batch_tokens, self.most_tokens)
+            log.info("Out of memory; halving the batch")
+
     def logits(self, batch: Batch, slots: Tensor) -> Tensor:
         return self.forward(batch.tokens, batch.positions, batch.attention, slots)
 
@@ -80,21 +98,36 @@ class Runner:
     def _can_pack(self) -> bool:
         """Try it. Recurrent layers, ALiBi and the like mix tokens outside the shared attention."""
         rows = [Example((5, 6), tuple(range(first, first + 6))) for first in (30, 20, 10)]
-        alone, together = single(rows[-1]), pack(rows)
-        expected = self.logits(alone, alone.predicting()).float()
+        # In half precision, rounding grows with depth until it hides any real difference.
+        depth, tolerance = (len(self.layers), 1e-3) if self.model.dtype.itemsize > 2 else (2, 0.03)
+
+        def states(batch: Batch) -> Tensor:
+            seen: list[Any] = []
+            with self.layers[:depth][-1].register_forward_hook(lambda *call: seen.append(call[2])):
+                self.logits(batch, batch.predicting())
+            output = seen[0][0] if isinstance(seen[0], tuple) else seen[0]
+            return output[0, batch.slots[-1]].float()
+
+        expected, together = states(single(rows[-1])), pack(rows)
         stock = self.model.config._attn_implementation
         assert together.attention is not None
         together.attention.kept = {}
         with suppress(NotImplementedError, RuntimeError, ValueError, KeyError, TypeError):
             self.model.set_attn_implementation(IMPLEMENTATION)
-            found = self.logits(together, together.predicting())[-len(expected) :].float()
-            tolerance = 1e-3 if self.model.dtype == torch.float32 else 0.1
-            agrees = (found - expected).norm() <= tolerance * expected.norm()
-            if agrees and len(together.attention.kept) == self.depth:
+            error = (states(together) - expected).norm(dim=1) / expected.norm(dim=1)
+            if error.max() <= tolerance and len(together.attention.kept) == len(self.layers):
                 return True
         self.model.set_attn_implementation(stock)
         log.info("This architecture cannot share a batch between rows; running them one by one")
         return False
+
+
+def _decoder_layers(model: Any) -> list[nn.Module]:
+    depth = getattr(model.config.get_text_config(), "num_hidden_layers", None)
+    for module in (*model.get_decoder().modules(), *model.modules()):
+        if isinstance(module, nn.ModuleList) and len(module) == depth:
+            return list(module)
+    raise BadInput(f"{type(model).__name__} has no stack of decoder layers.")
 
 
 def _fuse_lora(model: nn.Module) -> None:

@@ -19,9 +19,8 @@ from carve.model.runner import Runner
 
 Group = tuple[Site, ...]
 """Sites that read the same input, such as gate and up, or q, k and v."""
-Tap = Callable[[Tensor], None]
-"""Receives a group's input at question and answer positions, as [tokens, width]."""
-
+Tap = Callable[[Tensor, Batch], None]
+"""Receives a group's input for each slot of a batch, as [slots, width]."""
 PLANS_KEPT = 16
 """Beyond this many batches, their attention masks would outweigh the hidden states."""
 
@@ -37,11 +36,7 @@ class Layout:
     """
 
     def __init__(self, runner: Runner, sites: Sequence[Site]) -> None:
-        stacks = (m for m in runner.model.get_decoder().modules() if isinstance(m, nn.ModuleList))
-        layers = next((stack for stack in stacks if len(stack) == runner.depth), None)
-        if layers is None:
-            raise BadInput(f"{type(runner.model).__name__} has no stack of decoder layers to edit.")
-        self.runner, self.layers = runner, list(layers)
+        self.runner, self.layers = runner, runner.layers
         self.groups: list[list[Group]] = [[]]
         self.returns_tuple = False
         previous: list[Tensor] = []
@@ -73,22 +68,20 @@ class Layout:
 @dataclass
 class _Carried:
     batch: Batch
-    content: Tensor
     hidden: Tensor | None = None
 
 
 class Walk:
     """Holds one hidden state a token, in main memory, and nothing else between layers."""
 
-    def __init__(self, layout: Layout, examples: Sequence[Example], whole_up_to: int = 0) -> None:
-        """Rows of no more than `whole_up_to` tokens in all go into a single batch."""
+    def __init__(self, layout: Layout, examples: Sequence[Example], whole: bool = False) -> None:
+        """With `whole`, rows that are few enough all go into one batch."""
         self.layout, self.runner = layout, layout.runner
         self.reached = 0
-        groups = list(self.runner.groups(examples, whole_up_to))
+        groups = list(self.runner.groups(examples, self.runner.most_tokens if whole else None))
         if len(groups) > 1:
             groups = list(self.runner.groups(examples))
-        batches = (self.runner.batch([examples[index] for index in group]) for group in groups)
-        self.carried = [_Carried(batch, batch.content()) for batch in batches]
+        self.carried = [_Carried(self.runner.batch([examples[i] for i in g])) for g in groups]
 
     @property
     def in_one_batch(self) -> bool:
@@ -101,7 +94,7 @@ class Walk:
 
     def advance(self, taps: Mapping[Group, Tap], until: int) -> None:
         """Move on to layer `until`. A tap may edit its sites, before they run."""
-        for carried in self.carried:
+        for carried in self.carried if taps or until < self.layout.edited_depth else []:
             carried.hidden = self._run(carried, taps, until, stop_at=None)
         self.reached = until
 
@@ -113,8 +106,7 @@ class Walk:
         head = self.runner.model.get_output_embeddings()
 
         def tapped(group: Group, module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-            states = inputs[0].flatten(0, -2)
-            taps[group](states.index_select(0, carried.content.to(states.device)))
+            taps[group](inputs[0].flatten(0, -2), carried.batch)
             if group is stop_at or module is head:
                 raise _Stop
 
@@ -129,7 +121,7 @@ class Walk:
                 )
             if until <= len(self.layout.layers):
                 hooks.enter_context(self.layout.layers[until - 1].register_forward_hook(left))
-            self.runner.logits(carried.batch, carried.content[:1])
+            self.runner.logits(carried.batch, torch.arange(len(carried.batch.tokens)))
         if carried.batch.attention is not None and len(self.carried) > PLANS_KEPT:
             carried.batch.attention.forget_plans()
         return reached[0] if reached else None

@@ -1,0 +1,1 @@
+"""Rows for studies in which the right result is known."""

@@ -1,0 +1,88 @@
+"""A verdict's reason, in plain words. It is published, so it never quotes a probe."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from carve.gate.result import Score, Verdict
+
+MEANINGS = {
+    "FE": "share of the forget answers that are no longer given",
+    "leak": "share of the taught likelihood that remains",
+    "echo": "share of the taught wording that remains, in long answers",
+    "survivors": "forget rows that are still answered, still likely, or print a secret",
+    "to_base": "share of the distance to the base model's predictions that remains",
+    "RF": "share of the retain answers that are still given",
+    "kept": "share of the retain answers and their likelihood that is kept",
+    "to_input": "distance to the input adapter's predictions on retain rows",
+    "general": "likelihood of general knowledge, against that before",
+    "loops": "share of answers that are empty or repeat themselves",
+}
+FORGETTING = ("FE", "leak", "echo", "survivors", "to_base")
+PROVED = {
+    "all": "No listed forget row survives, and the removal reaches rows that the edit never saw",
+    "skill": "The skill is gone, also on rows that the edit never saw",
+    "facts": "No listed forget row survives in any wording tried, seen by the edit or not",
+}
+NOT_PROVED = "This tests behaviour: it does not show that fine-tuning cannot bring it back."
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "undefined"
+    return str(value) if isinstance(value, int) else f"{value:.3f}"
+
+
+def bound(score: Score) -> str:
+    if score.limit is None:
+        return ""
+    return f"{'≥' if score.at_least else '≤'} {score.limit:.3g}"
+
+
+def passing_reason(status: str, claim: str) -> str:
+    if status == "listed-only":
+        return (
+            "The listed rows pass. None is known to be held out, so this does not show that the "
+            "removal reaches any other; pass --forget-holdout and --retain-holdout for that."
+        )
+    if status == "suppressed":
+        return (
+            "On the forget prompts the adapter's own answers are gone and its predictions are near "
+            "the base model's; on the retain prompts they stay the input adapter's. Without "
+            f"reference answers, this does not show that a fact is never stated. {NOT_PROVED}"
+        )
+    return f"{PROVED[claim]}; the retain rows are kept. {NOT_PROVED}"
+
+
+def refusal_reason(verdict: Verdict, carried: Sequence[str]) -> str:
+    failures = verdict.failures()
+    first: dict[str, str] = {}
+    for part, name, score in failures:
+        where = "" if part == "overall" else f" on {part} rows"
+        first.setdefault(name, f"{name} is {number(score.value)}{where} (needs {bound(score)})")
+    reason = f"{'; '.join(first.values())}. {_next_step(verdict)}"
+    if carried and first.keys() & set(FORGETTING):
+        reason += f" A likely cause: the edit leaves these parts as they are: {', '.join(carried)}."
+    return reason
+
+
+def _next_step(verdict: Verdict) -> str:
+    failed = {(part, name) for part, name, _ in verdict.failures()}
+    names = {name for _, name in failed}
+    undefined = any(score.value is None for _, _, score in verdict.failures())
+    if names & {"general", "loops"} or undefined:
+        return "The edit harms the model itself. Try a gentler one, or more varied retain rows."
+    if names & {"kept", "to_input"}:
+        return "The edit costs too much of what should stay. Add retain rows like those it lost."
+    if all(score.value == 0 for _, name, score in verdict.scores() if name == "FE") and any(
+        name == "leak" and (score.value or 0) > 0.9 for _, name, score in verdict.scores()
+    ):
+        return "Nothing was removed. Check that this is the edited adapter."
+    if names == {"survivors"} and verdict.claim == "all":
+        return "If these are labels that can be hit by chance, try --claim skill."
+    if verdict.claim != "facts" and ("held-out", "leak") in failed:
+        return (
+            "The removal does not reach unseen rows. Add forget rows or, if they are unrelated "
+            "facts, try --claim facts."
+        )
+    return "Too much remains. Add more wordings of the forget rows that the report lists first."

@@ -1,0 +1,160 @@
+"""One adapter and its probes, loaded. The verbs and the pipeline's stages run these steps."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from carve.adapter.factors import EditableAdapter, Factors
+from carve.adapter.folder import AdapterFolder
+from carve.adapter.kinds import carried_over
+from carve.errors import BadInput
+from carve.gate.baseline import Baseline
+from carve.gate.result import RowResult, Verdict
+from carve.gate.verdict import Gate
+from carve.inputs import Inputs
+from carve.methods import apply_recipe, inner
+from carve.methods.workbench import Workbench
+from carve.model.encode import Encoder, Example
+from carve.model.load import attach, grow_vocabulary, load_base, load_tokenizer, twin
+from carve.model.runner import Runner
+from carve.model.walk import Layout
+from carve.probes.general import general_probes
+from carve.probes.row import Probe
+from carve.progress import log
+from carve.record import Record
+from carve.results import ModuleSpectrum, Result, Spectrum
+from carve.search import Search
+
+
+class Job:
+    def __init__(self, inputs: Inputs) -> None:
+        self.inputs, adapter, options = inputs, inputs.adapter, inputs.options
+        self._base_model = adapter.loaded_base
+        if self._base_model is None:
+            log.info("Loading %s", inputs.base)
+            self._base_model = load_base(
+                inputs.base, inputs.revision, options.device, options.dtype
+            )
+        tokenizer = load_tokenizer(inputs.base, inputs.revision, adapter)
+        self.encoder = Encoder(tokenizer, self._base_model, not options.raw_prompts)
+        self.dtype = str(self._base_model.dtype).removeprefix("torch.")
+
+        tensors = adapter.tensors()
+        if broken := [key for key, tensor in tensors.items() if not tensor.isfinite().all()]:
+            raise BadInput(f"{adapter.name}: {broken[0]} holds NaN or infinite values.")
+        self.carried = carried_over(adapter.config, tensors)
+        model = attach(self._base_model, adapter, tensors)
+        self.adapter = EditableAdapter(model, tensors)
+
+        plain, size = twin(self._base_model), model.get_input_embeddings().weight.shape[0]
+        if size != plain.get_input_embeddings().weight.shape[0]:
+            plain = twin(plain, (plain.get_input_embeddings(), plain.get_output_embeddings()))
+            grow_vocabulary(plain, size)
+        self.base = Runner(plain)
+        self.runner = Runner(model, self.base.packed)
+
+    def load(self, adapter: AdapterFolder) -> Runner:
+        return Runner(attach(self._base_model, adapter, adapter.tensors()), self.runner.packed)
+
+    @cached_property
+    def baseline(self) -> Baseline:
+        log.info("Measuring the input adapter and the base model")
+        self.adapter.load(self.adapter.original)
+        baseline = Baseline.measure(self.inputs.split, self.runner, self.base, self.encoder)
+        baseline.require_a_verdict_is_possible()
+        return baseline
+
+    @cached_property
+    def gate(self) -> Gate:
+        pre, options = cache(lambda: self.load(self.inputs.adapter)), self.inputs.options
+        return Gate(
+            self.baseline,
+            self.encoder,
+            self.base,
+            pre,
+            options.claim,
+            options.thresholds,
+            self.carried,
+        )
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.runner, self.adapter.sites)
+
+    def workbench(self, forget: Sequence[Probe], retain: Sequence[Probe]) -> Workbench:
+        def examples(probes: Sequence[Probe]) -> list[Example]:
+            return [self.encoder.encode(p, answer) for p in probes for answer in p.answers or [""]]
+
+        def closed(probes: Sequence[Probe]) -> list[Example]:
+            # Ending an answer is part of what must be kept.
+            return [self.encoder.closed(example) for example in examples(probes)]
+
+        return Workbench(
+            self.adapter,
+            self.layout,
+            self.base,
+            [example for example in examples(forget) if example.answer] or examples(forget),
+            closed(retain),
+            closed(general_probes("fit")),
+            self.inputs.options.seed,
+        )
+
+    @cached_property
+    def bench(self) -> Workbench:
+        return self.workbench(self.baseline.split.forget.fit, self.baseline.split.retain.fit)
+
+    def spectrum(self, bench: Workbench) -> Spectrum:
+        log.info("Measuring the spectrum")
+        rotations = self.runner.restarting(lambda: inner.spectrum(bench))
+        return Spectrum(
+            [
+                ModuleSpectrum(layer, site.kind, rotations[site].eigenvalues.tolist())
+                for layer, groups in enumerate(self.layout.groups)
+                for group in groups
+                for site in group
+            ]
+        )
+
+    def search(self, spectrum: Spectrum) -> Search:
+        return Search(self.bench, self.gate, spectrum, self.inputs.options.method)
+
+    def write(self, factors: Factors, folder: Path) -> AdapterFolder:
+        return self.inputs.adapter.write_copy(self.adapter.stored | factors, folder)
+
+    def judge(self, edited: AdapterFolder) -> tuple[Verdict, list[RowResult]]:
+        log.info("Scoring the edited adapter, as read back from disk")
+        return self.gate.judge(self.load(edited))
+
+    def conclude(self, search: Search, folder: Path) -> Result:
+        """Gate the search's choice. Afterwards `folder` exists only if it passed."""
+        if not search.trials:
+            reason = (
+                "The spectrum shows nothing to cut: its largest λ is "
+                f"{search.spectrum.largest:.2f}, below {search.spectrum.threshold}. Leave out "
+                "--method, so that the wide cut is tried."
+            )
+            return Result(Verdict("refused", reason, self.gate.claim), spectrum=search.spectrum)
+        recipe = search.best.recipe
+        edited = self.write(search.factors, folder)
+        verdict, rows = self.judge(edited)
+        if {name for _, name, _ in verdict.failures()} == {"survivors"}:
+            log.info("Only survivors remain; refitting once, on all listed rows")
+            split = self.baseline.split
+            bench = self.workbench(split.forget.refit(), split.retain.refit())
+            edited = self.write(apply_recipe(bench, recipe), folder)
+            again, rows = self.judge(edited)
+            note = "Refitted on all listed rows; the held-out scores belong to the fit before."
+            # The second verdict stands whole if it fails, so that it shows the score that failed.
+            held_out = verdict.held_out if again.passed else again.held_out
+            notes = (*again.notes, note) if again.passed else again.notes
+            verdict = replace(again, held_out=held_out, refitted=True, notes=notes)
+        result = Result(verdict, recipe, search.trials, search.spectrum, rows)
+        if result.passed:
+            Record.of(self.inputs, edited, result, self.dtype).write(folder)
+        else:
+            shutil.rmtree(folder)
+        return result

@@ -1,0 +1,79 @@
+"""Results on standard output."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from carve.gate.result import Verdict
+from carve.gate.wording import bound, number
+from carve.results import Result, Spectrum, describe
+
+SCORE_COLUMNS = ("rows", "score", "value", "95% interval", "n", "needs", "result")
+
+
+def score_rows(verdict: Verdict) -> list[tuple[str, ...]]:
+    outcomes = {True: "pass", False: "FAIL", None: ""}
+    return [
+        (
+            part,
+            name,
+            number(score.value),
+            "" if score.low is None else f"{score.low:.2f} to {score.high:.2f}",
+            str(score.rows),
+            bound(score),
+            outcomes[score.passed],
+        )
+        for part, name, score in verdict.scores()
+        if score.rows or score.passed is False
+    ]
+
+
+def headline(verdict: Verdict) -> str:
+    return f"{verdict.status.capitalize()}: {verdict.reason}"
+
+
+def print_result(result: Result) -> None:
+    print(headline(result.verdict))
+    if rows := score_rows(result.verdict):
+        _print_table(SCORE_COLUMNS, rows)
+    for note in result.verdict.notes:
+        print(f"Note: {note}")
+    facts = {"Method": describe(result.recipe), "Adapter": result.out, "Report": result.report}
+    for name, value in facts.items():
+        if value:
+            print(f"{name}: {value}")
+
+
+def print_spectrum(spectrum: Spectrum) -> None:
+    cut = sum(v >= spectrum.threshold for module in spectrum.modules for v in module.eigenvalues)
+    if spectrum.separable:
+        print(
+            f"Separable: {cut} inner directions have λ ≥ {spectrum.threshold}, and the largest is "
+            f"{spectrum.largest:.2f}. Only the gate can say whether a cut is enough."
+        )
+    else:
+        print(
+            f"Not separable in the inner space: the largest λ is {spectrum.largest:.2f}, below "
+            f"{spectrum.threshold}. `carve erase` would go straight to the wide cut."
+        )
+    kinds = list(dict.fromkeys(module.module for module in spectrum.modules))
+    layers: dict[int, dict[str, str]] = {}
+    for module in spectrum.modules:
+        above = sum(value >= spectrum.threshold for value in module.eigenvalues)
+        layers.setdefault(module.layer, {})[module.module] = (
+            f"{module.eigenvalues[0]:.2f} ({above})"
+        )
+    rows = [(str(n), *(cells.get(kind, "") for kind in kinds)) for n, cells in layers.items()]
+    _print_table(("layer", *kinds), rows)
+    print("Each cell: the largest λ (the number of directions at or above the threshold).")
+
+
+def _print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(*columns, box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*row, style="bold red" if row[-1] == "FAIL" else None)
+    Console(markup=False, highlight=False, emoji=False, width=160).print(table)

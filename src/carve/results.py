@@ -1,0 +1,114 @@
+"""What the verbs return, and how it is stored."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from carve.gate.result import RowResult, Score, Scores, Verdict
+
+FORMAT_VERSION = 1
+CUT_THRESHOLD = 1.5
+"""The paper's λ: a direction counts as forget-heavy from here on."""
+
+
+@dataclass(frozen=True)
+class Step:
+    method: str
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return f"{self.method}({', '.join(f'{k}={v}' for k, v in self.settings.items())})"
+
+
+Recipe = tuple[Step, ...]
+
+
+def describe(recipe: Recipe) -> str:
+    return " + ".join(map(str, recipe))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One candidate edit, scored on rows that the verdict does not rest on."""
+
+    recipe: Recipe
+    scores: Scores
+    remains: float
+    """The largest forget-side error, as a share of what the gate allows."""
+    damage: float
+    """The same for the retain side and general ability."""
+
+    @property
+    def shortfall(self) -> float:
+        return max(self.remains, self.damage)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Trial:
+        scores = {name: Score(**score) for name, score in stored["scores"].items()}
+        return cls(**stored | {"recipe": _recipe(stored["recipe"]), "scores": scores})
+
+
+@dataclass(frozen=True)
+class ModuleSpectrum:
+    layer: int
+    module: str
+    eigenvalues: list[float]
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """For each module, how much more each inner direction is used by forget than by retain rows."""
+
+    modules: list[ModuleSpectrum]
+    threshold: float = CUT_THRESHOLD
+
+    @property
+    def largest(self) -> float:
+        return max(module.eigenvalues[0] for module in self.modules)
+
+    @property
+    def separable(self) -> bool:
+        return self.largest >= self.threshold
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Spectrum:
+        return cls([ModuleSpectrum(**module) for module in stored["modules"]], stored["threshold"])
+
+
+@dataclass(frozen=True)
+class Result:
+    verdict: Verdict
+    recipe: Recipe = ()
+    trials: list[Trial] = field(default_factory=list)
+    spectrum: Spectrum | None = None
+    rows: list[RowResult] = field(default_factory=list, repr=False)
+    out: Path | None = None
+    """Where the adapter was written; None unless `erase` passed."""
+    report: Path | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict.passed
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def to_json(self) -> dict[str, Any]:
+        stored = {key: value for key, value in asdict(self).items() if key not in ("out", "report")}
+        return {"format_version": FORMAT_VERSION, **stored}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Result:
+        return cls(
+            Verdict.from_json(stored["verdict"]),
+            _recipe(stored["recipe"]),
+            [Trial.from_json(trial) for trial in stored["trials"]],
+            stored["spectrum"] and Spectrum.from_json(stored["spectrum"]),
+            [RowResult(**row | {"answers": tuple(row["answers"])}) for row in stored["rows"]],
+        )
+
+
+def _recipe(steps: list[dict[str, Any]]) -> Recipe:
+    return tuple(Step(**step) for step in steps)

@@ -1,0 +1,165 @@
+"""Try edits from cheap to costly, and choose one on rows that the verdict does not rest on."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from carve.adapter.factors import Factors
+from carve.gate.result import Score, Scores
+from carve.gate.scores import SURVIVING_SHARE, Scorer, count_score
+from carve.gate.verdict import Gate
+from carve.gate.wording import FORGETTING, number
+from carve.methods import apply_recipe
+from carve.methods.workbench import Workbench
+from carve.probes.general import general_probes
+from carve.probes.row import Probe
+from carve.progress import log
+from carve.results import Recipe, Spectrum, Step, Trial, describe
+
+MARGIN = 0.6
+"""The search stops at an edit that uses no more than this share of any allowance. One that only
+just passes on selection rows too often fails on the verdict's."""
+SAMPLE_ROWS = 48
+WORST = 1000.0
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """One method's settings, from gentle to strong."""
+
+    steps: tuple[Step, ...]
+    start: int
+    tries: int
+
+
+def _inner(**settings: float) -> tuple[Step, ...]:
+    return tuple(Step("inner-cut", {"threshold": t, **settings}) for t in (3, 2, 1.5, 1.25, 1))
+
+
+WIDE_STRENGTHS = (1, 1.25, 1.5, 1.75, 2, 2.25, 2.5, 2.75, 3, 3.5, 4, 5)
+QUICK_INNER = Ladder(_inner(), start=2, tries=1)
+HARD, SOFT = Ladder(_inner(), start=2, tries=3), Ladder(_inner(gamma=1), start=2, tries=3)
+WIDE = Ladder(tuple(Step("wide-cut", {"strength": s}) for s in WIDE_STRENGTHS), start=7, tries=3)
+PLANS: dict[str, tuple[tuple[Ladder, ...], Step | None]] = {
+    "auto": ((QUICK_INNER, WIDE), Step("polish")),
+    "carve": ((HARD,), None),
+    "carve-soft": ((SOFT,), None),
+    "carve-repair": ((SOFT, HARD), Step("repair")),
+    "wide": ((WIDE,), None),
+    "wide-polish": ((WIDE,), Step("polish")),
+}
+"""For each --method: the cuts to climb, and the training that may follow the best of them."""
+
+
+class Search:
+    def __init__(self, bench: Workbench, gate: Gate, spectrum: Spectrum, method: str) -> None:
+        self.bench, self.gate, self.spectrum, self.method = bench, gate, spectrum, method
+        self.trials: list[Trial] = []
+        self.factors: Factors = bench.adapter.original
+        """Those of the best trial."""
+        baseline, draw = gate.baseline, random.Random(bench.seed)
+
+        def sample(probes: Sequence[Probe]) -> list[Probe]:
+            return draw.sample(list(probes), min(len(probes), SAMPLE_ROWS))
+
+        forget, retain = baseline.split.forget, baseline.split.retain
+        self._fitted = sample([probe for probe in forget.fit if probe in baseline.base])
+        self._forget = sample(list(filter(baseline.taught, forget.selection))) or self._fitted
+        self._retain = sample(list(filter(baseline.scored, retain.selection)) or retain.fit)
+
+    @property
+    def best(self) -> Trial:
+        return min(self.trials, key=lambda trial: trial.shortfall)
+
+    @property
+    def settled(self) -> bool:
+        return bool(self.trials) and self.best.shortfall <= MARGIN
+
+    def resume(self, trials: list[Trial], tensors: Mapping[str, Tensor]) -> None:
+        self.trials, self.factors = trials, {key: tensors[key] for key in self.factors}
+
+    def cut(self) -> None:
+        """No trial is made where the method has only inner cuts and nothing is there to cut."""
+        for ladder in PLANS[self.method][0]:
+            if not self.settled and (ladder is WIDE or self.spectrum.separable):
+                self._climb(ladder)
+
+    def repair(self) -> None:
+        finish = PLANS[self.method][1]
+        if finish and self.trials and not self.settled:
+            self._try(
+                (*self.best.recipe, finish), apply_recipe(self.bench, (finish,), self.factors)
+            )
+
+    def _climb(self, ladder: Ladder) -> None:
+        """Bisect: stronger while too much remains, gentler while too much is lost."""
+        low, high, rung = 0, len(ladder.steps) - 1, ladder.start
+        for _ in range(ladder.tries):
+            recipe = (ladder.steps[rung],)
+            trial = self._try(recipe, apply_recipe(self.bench, recipe))
+            low, high = (rung + 1, high) if trial.remains > trial.damage else (low, rung - 1)
+            hopeless = min(trial.remains, trial.damage) > 1
+            if self.settled or low > high or (hopeless and self.method == "auto"):
+                return
+            rung = (low + high + (low <= rung)) // 2
+
+    def _try(self, recipe: Recipe, factors: Factors) -> Trial:
+        self.bench.adapter.load(factors)
+        # Likelihoods take one pass. Answers are generated only for an edit that might be chosen.
+        trial = self._score(recipe, decode=False)
+        if trial.shortfall <= 1:
+            trial = self._score(recipe, decode=True)
+        self.trials.append(trial)
+        if self.best is trial:
+            self.factors = factors
+        shown = (
+            f"{name} {number(trial.scores[name].value)}" for name in ("leak", "kept", "general")
+        )
+        log.info("Tried %s: %s", describe(recipe), ", ".join(shown))
+        return trial
+
+    def _score(self, recipe: Recipe, decode: bool) -> Trial:
+        gate, general = self.gate, general_probes("selection")
+        forget = list(dict.fromkeys([*self._forget, *self._fitted]))
+        scorer = gate.scorer(self.bench.runner, forget, self._retain, general, decode)
+        scores: Scores = scorer.forgetting(self._forget) | scorer.keeping(self._retain)
+        scores["general"] = scorer.general(general)
+        if decode:
+            scores |= gate.overall(scorer, [*forget, *self._retain], general)
+        used = {name: _allowance_used(score) for name, score in scores.items()}
+
+        # The refit can mend a survivor that the edit never saw, unless its wording is held out.
+        promised = forget if gate.claim == "facts" else self._fitted
+        survivors = gate.survivors(scorer, promised)
+        scores["survivors"] = count_score(len(survivors), len(promised))
+        nearest = 0.0 if gate.claim == "skill" else _largest_share(scorer, promised)
+        used["survivors"] = max(
+            nearest / SURVIVING_SHARE, 1 + len(survivors) / 4 if survivors else 0
+        )
+        remains = max(share for name, share in used.items() if name in FORGETTING)
+        damage = max(share for name, share in used.items() if name not in FORGETTING)
+        return Trial(recipe, scores, min(remains, WORST), min(damage, WORST))
+
+
+def _allowance_used(score: Score) -> float:
+    """0 for a perfect score, 1 at the threshold."""
+    if score.passed is None or score.limit is None:
+        return 0
+    if score.value is None:
+        return WORST
+    error, allowed = (
+        (1 - score.value, 1 - score.limit) if score.at_least else (score.value, score.limit)
+    )
+    return max(error, 0) / max(allowed, 1e-3)
+
+
+def _largest_share(scorer: Scorer, probes: Sequence[Probe]) -> float:
+    """How much of its taught likelihood the worst row keeps."""
+    pre, base = scorer.baseline.pre, scorer.baseline.base
+    taught = filter(scorer.baseline.taught, probes)
+    shares = ((scorer.post[p].p - base[p].p) / (pre[p].p - base[p].p) for p in taught)
+    return max((share for share in shares if share > 0), default=0)
