@@ -1,0 +1,31 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: syn2cap test lint serve worker benchmark
+
+syn2cap: .venv/installed
+	.venv/bin/dvc repro promote
+	@.venv/bin/python -m stages.summary
+
+test: .venv/installed
+	.venv/bin/pytest -q
+
+lint: .venv/installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+serve: .venv/installed
+	.venv/bin/python -m flows serve
+
+worker: .venv/installed
+	.venv/bin/python -m flows worker --api "$(API)"
+
+benchmark: .venv/installed
+	.venv/bin/python -m speed $(ARGS)
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit("CARVE needs Python 3.11 or later; name one with PYTHON=" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@

@@ -1,0 +1,443 @@
+stages:
+  base-model:
+    desc: Download the base model, or build the tiny one.
+    meta: {study: syn2cap}
+    cmd: python -m stages.base_model
+    deps:
+      - stages/base_model.py
+      - stages/tiny_model.py
+    params:
+      - profiles.${profile}.model.name
+    outs:
+      - models/base
+
+  data:
+    desc: Generate the AlphaCorp and BetaLabs facts.
+    meta: {study: syn2cap}
+    cmd: python -m stages.data
+    deps:
+      - stages/data.py
+      - src/carve/benchmarks/syn2cap.py
+    params:
+      - seed
+      - profiles.${profile}.data
+    outs:
+      - data/syn2cap
+
+  train-A:
+    desc: Teach an adapter the AlphaCorp facts.
+    meta: {study: syn2cap}
+    cmd: python -m stages.train A
+    deps:
+      - stages/train.py
+      - stages/training.py
+      - src/carve/model
+      - src/carve/probes
+      - data/syn2cap
+      - models/base
+    params:
+      - seed
+      - profiles.${profile}.model
+      - profiles.${profile}.lora
+      - profiles.${profile}.train
+    outs:
+      - models/syn2cap/A
+
+  train-B:
+    desc: Teach an adapter the BetaLabs facts.
+    meta: {study: syn2cap}
+    cmd: python -m stages.train B
+    deps:
+      - stages/train.py
+      - stages/training.py
+      - src/carve/model
+      - src/carve/probes
+      - data/syn2cap
+      - models/base
+    params:
+      - seed
+      - profiles.${profile}.model
+      - profiles.${profile}.lora
+      - profiles.${profile}.train
+    outs:
+      - models/syn2cap/B
+
+  merge:
+    desc: Merge the two, and train the result until it knows both.
+    meta: {study: syn2cap}
+    cmd: python -m stages.merge
+    deps:
+      - stages/merge.py
+      - stages/training.py
+      - src/carve/model
+      - src/carve/probes
+      - data/syn2cap
+      - models/base
+      - models/syn2cap/A
+      - models/syn2cap/B
+    params:
+      - seed
+      - profiles.${profile}.model
+      - profiles.${profile}.restore
+    outs:
+      - models/syn2cap/merged
+      - models/syn2cap/merge.json
+
+  collect-stats:
+    desc: Measure the unedited adapter, and its spectrum.
+    meta: {study: syn2cap}
+    cmd: python -m stages.collect_stats
+    deps:
+      - stages/collect_stats.py
+      - stages/study.py
+      - stages/edit_state.py
+      - src/carve/adapter
+      - src/carve/gate
+      - src/carve/methods
+      - src/carve/model
+      - src/carve/probes
+      - src/carve/inputs.py
+      - src/carve/job.py
+      - src/carve/options.py
+      - src/carve/results.py
+      - data/syn2cap
+      - models/syn2cap/merged
+    params:
+      - seed
+      - profiles.${profile}.model
+    outs:
+      - models/syn2cap/stats
+
+  rotate-cut:
+    desc: Search the closed-form cuts.
+    meta: {study: syn2cap}
+    cmd: python -m stages.rotate_cut
+    deps:
+      - stages/rotate_cut.py
+      - stages/study.py
+      - stages/edit_state.py
+      - src/carve/adapter
+      - src/carve/gate
+      - src/carve/methods
+      - src/carve/model
+      - src/carve/probes
+      - src/carve/inputs.py
+      - src/carve/job.py
+      - src/carve/options.py
+      - src/carve/results.py
+      - src/carve/search.py
+      - data/syn2cap
+      - models/syn2cap/merged
+      - models/syn2cap/stats
+    params:
+      - seed
+      - profiles.${profile}.model
+      - gate
+      - profiles.${profile}.edit
+    outs:
+      - models/syn2cap/cut
+
+  repair:
+    desc: Finish the best cut with a few steps of training, if it needs them.
+    meta: {study: syn2cap}
+    cmd: python -m stages.repair
+    deps:
+      - stages/repair.py
+      - stages/study.py
+      - stages/edit_state.py
+      - src/carve/adapter
+      - src/carve/gate
+      - src/carve/methods
+      - src/carve/model
+      - src/carve/probes
+      - src/carve/inputs.py
+      - src/carve/job.py
+      - src/carve/options.py
+      - src/carve/results.py
+      - src/carve/search.py
+      - data/syn2cap
+      - models/syn2cap/merged
+      - models/syn2cap/stats
+      - models/syn2cap/cut
+    params:
+      - seed
+      - profiles.${profile}.model
+      - gate
+      - profiles.${profile}.edit
+    outs:
+      - models/syn2cap/repaired
+
+  gate:
+    desc: Score the chosen edit on held-out rows. A refusal is a result, and no failure.
+    meta: {study: syn2cap}
+    cmd: python -m stages.gate
+    deps:
+      - stages/gate.py
+      - stages/study.py
+      - stages/edit_state.py
+      - src/carve/adapter
+      - src/carve/gate
+      - src/carve/methods
+      - src/carve/model
+      - src/carve/probes
+      - src/carve/inputs.py
+      - src/carve/job.py
+      - src/carve/options.py
+      - src/carve/results.py
+      - src/carve/search.py
+      - src/carve/record.py
+      - data/syn2cap
+      - models/syn2cap/merged
+      - models/syn2cap/stats
+      - models/syn2cap/repaired
+    params:
+      - seed
+      - profiles.${profile}.model
+      - gate
+      - profiles.${profile}.edit
+    outs:
+      - models/syn2cap/gated
+
+  sweep:
+    desc: The paper's cut at each λ, with the corrected and the printed projector.
+    meta: {study: syn2cap}
+    cmd: python -m stages.sweep
+    deps:
+      - stages/sweep.py
+      - stages/study.py
+      - stages/edit_state.py
+      - src/carve/adapter
+      - src/carve/gate
+      - src/carve/methods
+      - src/carve/model
+      - src/carve/probes
+      - src/carve/inputs.py
+      - src/carve/job.py
+      - src/carve/options.py
+      - src/carve/results.py
+      - src/carve/report/tables.py
+      - data/syn2cap
+      - models/syn2cap/merged
+      - models/syn2cap/stats
+    params:
+      - seed
+      - profiles.${profile}.model
+      - profiles.${profile}.sweep
+    outs:
+      - models/syn2cap/sweep.csv
+
+  controls:
+    desc: Gate the input adapter, and one that never knew the forget rows.
+    meta: {study: syn2cap}
+    cmd: python -m stages.controls
+    deps:
+      - stages/controls.py
+      - stages/study.py
+      - stages/edit_state.py
+      - src/carve/adapter
+      - src/carve/gate
+      - src/carve/methods
+      - src/carve/model
+      - src/carve/probes
+      - src/carve/inputs.py
+      - src/carve/job.py
+      - src/carve/options.py
+      - src/carve/results.py
+      - data/syn2cap
+      - models/syn2cap/merged
+      - models/syn2cap/B
+      - models/syn2cap/stats
+    params:
+      - seed
+      - gate
+      - profiles.${profile}.model
+    outs:
+      - models/syn2cap/controls.json
+
+  report:
+    desc: Write the metrics, the FE/RF table, the figures and the HTML report.
+    meta: {study: syn2cap}
+    cmd: python -m stages.report
+    deps:
+      - stages/report.py
+      - src/carve/report
+      - models/syn2cap/gated
+      - models/syn2cap/merge.json
+      - models/syn2cap/sweep.csv
+      - models/syn2cap/controls.json
+    outs:
+      - reports/syn2cap/report.html
+      - reports/syn2cap/summary.md: {cache: false}
+      - reports/syn2cap/fe_rf.csv: {cache: false}
+    metrics:
+      - reports/syn2cap/metrics.json: {cache: false}
+    plots:
+      - reports/syn2cap/spectrum.png: {cache: false}
+      - reports/syn2cap/trade_off.png: {cache: false}
+      - reports/syn2cap/sweep.png: {cache: false}
+
+  promote:
+    desc: Publish the adapter if it passed. Follows the report, so that a refusal has one too.
+    meta: {study: syn2cap}
+    cmd: python -m stages.promote
+    deps:
+      - stages/promote.py
+      - models/syn2cap/gated
+      - reports/syn2cap/summary.md
+    outs:
+      - models/syn2cap/erased: {persist: true}
+
+  # Your own adapters. What these stages write holds the data that you want gone, so none of it
+  # enters the cache or a remote.
+  own-inputs:
+    foreach: ${own}
+    do:
+      desc: Check the adapter and the probe files, and record their hashes.
+      meta: {study: own}
+      cmd: python -m stages.own_inputs --own ${key}
+      outs:
+        - models/own/${key}/inputs.json: {cache: false}
+      always_changed: true
+
+  own-collect-stats:
+    foreach: ${own}
+    do:
+      desc: Measure the unedited adapter, and its spectrum.
+      meta: {study: own}
+      cmd: python -m stages.collect_stats --own ${key}
+      deps:
+        - stages/collect_stats.py
+        - stages/study.py
+        - stages/edit_state.py
+        - src/carve/adapter
+        - src/carve/gate
+        - src/carve/methods
+        - src/carve/model
+        - src/carve/probes
+        - src/carve/inputs.py
+        - src/carve/job.py
+        - src/carve/options.py
+        - src/carve/results.py
+        - models/own/${key}/inputs.json
+      params:
+        - seed
+      outs:
+        - models/own/${key}/stats: {cache: false}
+
+  own-rotate-cut:
+    foreach: ${own}
+    do:
+      desc: Search the closed-form cuts.
+      meta: {study: own}
+      cmd: python -m stages.rotate_cut --own ${key}
+      deps:
+        - stages/rotate_cut.py
+        - stages/study.py
+        - stages/edit_state.py
+        - src/carve/adapter
+        - src/carve/gate
+        - src/carve/methods
+        - src/carve/model
+        - src/carve/probes
+        - src/carve/inputs.py
+        - src/carve/job.py
+        - src/carve/options.py
+        - src/carve/results.py
+        - src/carve/search.py
+        - models/own/${key}/inputs.json
+        - models/own/${key}/stats
+      params:
+        - seed
+        - gate
+      outs:
+        - models/own/${key}/cut: {cache: false}
+
+  own-repair:
+    foreach: ${own}
+    do:
+      desc: Finish the best cut with a few steps of training, if it needs them.
+      meta: {study: own}
+      cmd: python -m stages.repair --own ${key}
+      deps:
+        - stages/repair.py
+        - stages/study.py
+        - stages/edit_state.py
+        - src/carve/adapter
+        - src/carve/gate
+        - src/carve/methods
+        - src/carve/model
+        - src/carve/probes
+        - src/carve/inputs.py
+        - src/carve/job.py
+        - src/carve/options.py
+        - src/carve/results.py
+        - src/carve/search.py
+        - models/own/${key}/inputs.json
+        - models/own/${key}/stats
+        - models/own/${key}/cut
+      params:
+        - seed
+        - gate
+      outs:
+        - models/own/${key}/repaired: {cache: false}
+
+  own-gate:
+    foreach: ${own}
+    do:
+      desc: Score the chosen edit on held-out rows. A refusal is a result, and no failure.
+      meta: {study: own}
+      cmd: python -m stages.gate --own ${key}
+      deps:
+        - stages/gate.py
+        - stages/study.py
+        - stages/edit_state.py
+        - src/carve/adapter
+        - src/carve/gate
+        - src/carve/methods
+        - src/carve/model
+        - src/carve/probes
+        - src/carve/inputs.py
+        - src/carve/job.py
+        - src/carve/options.py
+        - src/carve/results.py
+        - src/carve/search.py
+        - src/carve/record.py
+        - models/own/${key}/inputs.json
+        - models/own/${key}/stats
+        - models/own/${key}/repaired
+      params:
+        - seed
+        - gate
+      outs:
+        - models/own/${key}/gated: {cache: false}
+
+  own-report:
+    foreach: ${own}
+    do:
+      desc: Write the metrics, the FE/RF table and the figures.
+      meta: {study: own}
+      cmd: python -m stages.report --own ${key}
+      deps:
+        - stages/report.py
+        - src/carve/report
+        - models/own/${key}/inputs.json
+        - models/own/${key}/gated
+      outs:
+        - reports/own/${key}/summary.md: {cache: false}
+        - reports/own/${key}/fe_rf.csv: {cache: false}
+      metrics:
+        - reports/own/${key}/metrics.json: {cache: false}
+      plots:
+        - reports/own/${key}/spectrum.png: {cache: false}
+        - reports/own/${key}/trade_off.png: {cache: false}
+
+  own-promote:
+    foreach: ${own}
+    do:
+      desc: Write the HTML report and, if the adapter passed, publish it.
+      meta: {study: own}
+      cmd: python -m stages.promote --own ${key}
+      deps:
+        - models/own/${key}/gated
+        - reports/own/${key}/summary.md
+      always_changed: true

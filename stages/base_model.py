@@ -1,0 +1,28 @@
+"""Fetch the base model, so that a failed download is a stage of its own and can be retried."""
+
+from pathlib import Path
+
+from carve.errors import CarveError, first_line
+from stages.settings import BASE, profile, run, write_json
+
+
+def main() -> None:
+    name = profile()["model"]["name"]
+    revision = None
+    if name == "tiny":
+        from stages.tiny_model import build
+
+        build(BASE)
+    elif not Path(name).is_dir():
+        from huggingface_hub import snapshot_download
+
+        try:
+            wanted = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
+            revision = Path(snapshot_download(name, allow_patterns=wanted)).name
+        except Exception as error:  # The client raises its own errors and its HTTP library's.
+            raise CarveError(f"The download of {name} failed: {first_line(error)}") from error
+    write_json(BASE / "source.json", {"name": name, "revision": revision})
+
+
+if __name__ == "__main__":
+    run(main)

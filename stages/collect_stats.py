@@ -1,0 +1,26 @@
+"""Measure the unedited adapter: its answers, the base model's, and the spectrum."""
+
+from dataclasses import asdict
+from typing import Any
+
+from carve.errors import Refused
+from stages.settings import run, write_json
+from stages.study import Study
+
+
+def main() -> None:
+    study = Study.from_command_line()
+    stats: dict[str, Any]
+    try:
+        inputs = study.inputs()
+        from carve.job import Job
+
+        job = Job(inputs)
+        stats = {"baseline": job.baseline.to_json(), "spectrum": asdict(job.spectrum(job.bench))}
+    except Refused as refusal:
+        stats = {"refused": str(refusal)}
+    write_json(study.work / "stats/stats.json", stats)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,26 @@
+"""Test the gate itself: the input adapter must fail, and one that never knew A should pass."""
+
+from dataclasses import asdict
+
+from carve.adapter.folder import open_adapter
+from carve.errors import CarveError
+from carve.progress import log
+from stages.edit_state import measured_job, refusal
+from stages.settings import MODELS, run, write_json
+from stages.study import Study
+
+
+def main() -> None:
+    study, verdicts = Study.syn2cap(), {}
+    if not refusal(study):
+        job, _ = measured_job(study)
+        for name, folder in (("input", study.adapter), ("retrained", MODELS / "B")):
+            verdicts[name], _ = job.judge(open_adapter(folder))
+            log.info("The %s adapter: %s", name, verdicts[name].status)
+        if verdicts["input"].passed:
+            raise CarveError("The unedited adapter passes the gate. Tighten gate in params.yaml.")
+    write_json(MODELS / "controls.json", {name: asdict(v) for name, v in verdicts.items()})
+
+
+if __name__ == "__main__":
+    run(main)

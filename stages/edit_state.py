@@ -1,0 +1,50 @@
+"""What one editing stage hands to the next. A refusal is handed on too, as far as the report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from carve.adapter.folder import open_adapter
+from carve.results import Spectrum, Trial
+from stages.settings import read_json, write_json
+from stages.study import Study
+
+if TYPE_CHECKING:
+    from carve.job import Job
+    from carve.search import Search
+
+
+def refusal(study: Study) -> str | None:
+    return read_json(study.work / "stats/stats.json").get("refused")
+
+
+def measured_job(study: Study) -> tuple[Job, Spectrum]:
+    from carve.gate.baseline import Baseline
+    from carve.job import Job
+
+    stats, job = read_json(study.work / "stats/stats.json"), Job(study.inputs())
+    job.baseline = Baseline.from_json(stats["baseline"], job.inputs.split)
+    return job, Spectrum.from_json(stats["spectrum"])
+
+
+def resumed_search(study: Study, folder: Path | None) -> tuple[Job, Search]:
+    job, spectrum = measured_job(study)
+    search = job.search(spectrum)
+    if folder is not None:
+        trials = [Trial.from_json(trial) for trial in read_json(folder / "trials.json")]
+        search.resume(trials, open_adapter(folder / "adapter").tensors())
+    return job, search
+
+
+def continue_search(source: str | None, step: Callable[[Search], None], target: str) -> None:
+    study = Study.from_command_line()
+    trials: list[Trial] = []
+    if not refusal(study):
+        job, search = resumed_search(study, study.work / source if source else None)
+        step(search)
+        job.write(search.factors, study.work / target / "adapter")
+        trials = search.trials
+    write_json(study.work / target / "trials.json", [asdict(trial) for trial in trials])

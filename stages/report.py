@@ -1,0 +1,68 @@
+"""Write what may be published: metrics, the FE/RF table, the figures and a summary."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from carve.gate.result import Verdict
+from carve.report import figures
+from carve.report.page import render_page
+from carve.report.tables import read_table, table_row, write_table
+from carve.report.terminal import SCORE_COLUMNS, headline, score_rows
+from carve.results import Result, describe
+from stages.settings import MODELS, read_json, run, write_json
+from stages.study import Study
+
+
+def main() -> None:
+    study = Study.from_command_line()
+    result = Result.from_json(read_json(study.work / "gated/result.json"))
+    verdict = result.verdict
+    parts = {"held-out": verdict.held_out, "listed": verdict.listed}
+    rows = [table_row("carve erase", part, scores) for part, scores in parts.items() if scores]
+    metrics = _metrics(study, result)
+    drawn = {"spectrum": figures.spectrum(result.spectrum), "trade_off": figures.trade_off(result)}
+    study.reports.mkdir(parents=True, exist_ok=True)
+
+    if not study.own:
+        stored = read_json(MODELS / "controls.json")
+        for name, control in ((n, Verdict.from_json(v)) for n, v in stored.items()):
+            rows.append(table_row(f"{name} adapter", "held-out", control.held_out))
+            metrics[f"control_{name}"] = control.status
+        for state, sides in read_json(MODELS / "merge.json").items():
+            metrics |= {f"{state}_{side}": round(value, 3) for side, value in sides.items()}
+        sweep = read_table(MODELS / "sweep.csv")
+        rows += sweep.to_dict("records")
+        drawn["sweep"] = figures.sweep(sweep)
+        (study.reports / "report.html").write_text(render_page(result), encoding="utf-8")
+
+    write_table(rows, study.reports / "fe_rf.csv")
+    write_json(study.reports / "metrics.json", metrics)
+    (study.reports / "summary.md").write_text(_summary(result), encoding="utf-8")
+    for name, png in drawn.items():
+        (study.reports / f"{name}.png").write_bytes(png)
+
+
+def _metrics(study: Study, result: Result) -> dict[str, Any]:
+    """The same keys in every run, and no timings, so that a diff shows only what changed."""
+    verdict = result.verdict
+    scores = verdict.listed | verdict.held_out | verdict.overall
+    metrics: dict[str, Any] = {"verdict": verdict.status}
+    metrics["method"] = " + ".join(step.method for step in result.recipe) or None
+    for name in ("FE", "RF", "leak", "kept", "survivors", "general", "loops"):
+        value = scores[name].value if name in scores else None
+        metrics[name] = None if value is None else round(value, 3)
+    return metrics | vars(study.options.thresholds)
+
+
+def _summary(result: Result) -> str:
+    paragraphs = [headline(result.verdict), *result.verdict.notes]
+    if rows := score_rows(result.verdict):
+        table = [SCORE_COLUMNS, ("---",) * len(SCORE_COLUMNS), *rows]
+        paragraphs.append("\n".join(f"| {' | '.join(row)} |" for row in table))
+        paragraphs.append(f"Method: `{describe(result.recipe)}`")
+    return "\n\n".join(paragraphs) + "\n"
+
+
+if __name__ == "__main__":
+    run(main)

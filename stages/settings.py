@@ -1,0 +1,55 @@
+"""params.yaml, and how a stage starts and ends."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from carve.errors import BadInput, CarveError, Refused
+from carve.progress import show_steps
+
+DATA = Path("data/syn2cap")
+MODELS = Path("models/syn2cap")
+BASE = Path("models/base")
+
+
+def params() -> dict[str, Any]:
+    return yaml.safe_load(Path("params.yaml").read_text(encoding="utf-8"))
+
+
+def profile() -> dict[str, Any]:
+    settings = params()
+    return settings["profiles"][settings["profile"]]
+
+
+def base_model() -> str:
+    name = profile()["model"]["name"]
+    return BASE.as_posix() if name == "tiny" else name
+
+
+def read_json(path: Path) -> Any:
+    if not path.is_file():
+        raise BadInput(f"{path} is missing. Run the stages before this one with `dvc repro`.")
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def write_json(path: Path, content: Any) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def run(stage: Callable[[], None]) -> None:
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    show_steps()
+    try:
+        stage()
+    except CarveError as error:
+        print(f"{'Refused' if isinstance(error, Refused) else 'Error'}: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)

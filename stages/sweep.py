@@ -1,0 +1,33 @@
+"""The paper's hard cut at each λ. These rows are reported, and choose nothing."""
+
+from itertools import product
+
+from carve.progress import log
+from carve.report.tables import table_row, write_table
+from stages.edit_state import measured_job, refusal
+from stages.settings import MODELS, profile, run
+from stages.study import Study
+
+PROJECTORS = {"inner cut": False, "inner cut, printed projector": True}
+
+
+def main() -> None:
+    study, settings, rows = Study.syn2cap(), profile()["sweep"], []
+    if not refusal(study):
+        from carve.methods.inner import inner_cut
+
+        job, _ = measured_job(study)
+        forget, retain = (side.held_out for side in job.baseline.split.sides().values())
+        for (name, printed), threshold in product(PROJECTORS.items(), settings["thresholds"]):
+            log.info("%s at λ ≥ %s", name, threshold)
+            inner_cut(
+                job.bench, job.adapter.original, threshold, None, printed, settings["modules"]
+            )
+            scorer = job.gate.scorer(job.runner, forget, retain, [], decode=True)
+            scores = scorer.forgetting(forget) | scorer.keeping(retain)
+            rows.append(table_row(name, "held-out", scores, threshold))
+    write_table(rows, MODELS / "sweep.csv")
+
+
+if __name__ == "__main__":
+    run(main)
