@@ -8,7 +8,7 @@ from stages.edit_state import measured_job, refusal
 from stages.settings import MODELS, profile, run
 from stages.study import Study
 
-PROJECTORS = {"inner cut": False, "inner cut, printed projector": True}
+PROJECTORS = {"inner cut": False, "printed projector": True}
 
 
 def main() -> None:

@@ -128,7 +128,7 @@ class Scorer:
         if erased:
             value = 1 - after / before
             return replace(counted, value=value, low=min(1 - high, value), high=1 - low)
-        return replace(counted, value=min(1, after / before), low=low, high=high)
+        return replace(counted, value=min(1.0, after / before), low=low, high=high)
 
 
 def count_score(found: int, rows: int) -> Score:

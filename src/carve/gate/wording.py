@@ -42,8 +42,8 @@ def bound(score: Score) -> str:
 def passing_reason(status: str, claim: str) -> str:
     if status == "listed-only":
         return (
-            "The listed rows pass. None is known to be held out, so this does not show that the "
-            "removal reaches any other; pass --forget-holdout and --retain-holdout for that."
+            "The listed rows pass. That says nothing of rows that the edit never saw; to check "
+            "those, pass both --forget-holdout and --retain-holdout."
         )
     if status == "suppressed":
         return (

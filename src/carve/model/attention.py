@@ -79,6 +79,13 @@ class PackedAttention:
             q, k, v = (
                 t.to(torch.float32, memory_format=torch.contiguous_format) for t in (q, k, v)
             )
+        if len(self.queries) == 1 and len(q) <= (window or len(q)):
+            # One row is its own run. A long one is spared a mask that grows with its square.
+            q, k, v = (states.transpose(0, 1)[None] for states in (q, k, v))
+            alone = scaled_dot_product_attention(
+                q, k, v, is_causal=True, scale=scale, enable_gqa=True
+            )
+            return alone[0].transpose(0, 1).to(dtype).contiguous()
         queries, keys, outputs, mask = self._plan(q, k.shape[1], window)
         blocks, shared_heads = len(self.queries), k.shape[1]
         attended = scaled_dot_product_attention(

@@ -1,0 +1,115 @@
+"""Whatever goes wrong, the input stays whole and no half-written output appears."""
+
+import errno
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from carve.errors import BadInput, CarveError
+from carve.output import reserve
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def visible(folder):
+    return sorted(path.name for path in folder.iterdir() if not path.name.endswith("-lock"))
+
+
+@pytest.fixture
+def earlier(erased, tmp_path):
+    return Path(shutil.copytree(erased.out, tmp_path / "out"))
+
+
+def test_an_output_is_replaced_only_on_request_and_only_by_a_pass(world, earlier):
+    (earlier / "marker").touch()
+    with pytest.raises(BadInput, match="--overwrite"):
+        world.erase(earlier)
+    assert not world.erase(earlier, overwrite=True, method="carve-soft")
+    assert (earlier / "marker").exists()
+    assert world.erase(earlier, overwrite=True) and not (earlier / "marker").exists()
+
+
+def test_a_folder_of_other_things_is_never_replaced(world, tmp_path):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes/report.html").write_text("mine")
+    with pytest.raises(BadInput, match="never replaced"):
+        world.erase(tmp_path / "notes", overwrite=True)
+    with pytest.raises(BadInput, match="would replace other files"):
+        world.erase(tmp_path / "out", report=tmp_path / "notes")
+    assert contents(tmp_path / "notes") == {"report.html": b"mine"}
+
+
+def test_outputs_stay_apart_from_inputs(world, tmp_path):
+    (tmp_path / "link").symlink_to(world.adapter)
+    before = contents(world.adapter)
+    for out in (
+        world.adapter,
+        world.adapter / "new",
+        tmp_path / "link/new",
+        world.folder,
+        world.base,
+    ):
+        with pytest.raises(BadInput, match="overlaps"):
+            world.erase(out, overwrite=True)
+    for report in (world.adapter / "report", tmp_path / "out/report"):
+        with pytest.raises(BadInput, match="overlaps"):
+            world.erase(tmp_path / "out", report=report)
+    assert contents(world.adapter) == before
+
+
+def test_a_second_run_on_one_output_is_turned_away(world, tmp_path):
+    with reserve(tmp_path / "out", replace=False) as first:
+        with pytest.raises(BadInput, match="Another run"):
+            world.erase(tmp_path / "out")
+        assert first.scratch.exists()
+
+
+@pytest.mark.parametrize(
+    "file", ["adapter_model.safetensors", "carve.json", ".report.html.partial"]
+)
+def test_a_full_disk_keeps_the_earlier_output(world, earlier, monkeypatch, file):
+    def full(write):
+        def partly(path, content, **options):
+            written = write(path, content[:9] if path.name == file else content, **options)
+            if path.name == file:
+                raise OSError(errno.ENOSPC, "No space left on device", str(path))
+            return written
+
+        return partly
+
+    before = contents(earlier)
+    monkeypatch.setattr(Path, "write_bytes", full(Path.write_bytes))
+    monkeypatch.setattr(Path, "write_text", full(Path.write_text))
+    with pytest.raises(CarveError, match="No space left"):
+        world.erase(earlier, overwrite=True, method="wide-polish")
+    assert contents(earlier) == before and set(visible(earlier.parent)) <= {"out", "out.report"}
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill"])
+def test_a_run_stopped_after_writing_its_candidate_leaves_no_output(world, tmp_path, sent):
+    before, out = contents(world.adapter), tmp_path / "out"
+    command = [sys.executable, "-m", "carve", "erase", world.adapter, "--out", out, *world.flags()]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "read back from disk" in line)
+        process.send_signal(sent)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode in (130, -signal.SIGKILL)
+    assert contents(world.adapter) == before and not out.exists()
+    assert sent == signal.SIGKILL or visible(tmp_path) == []
+    with reserve(out, replace=False) as destination:
+        assert not any(destination.scratch.iterdir())
+
+
+def test_a_kill_between_the_two_renames_loses_nothing(earlier):
+    before, scratch = contents(earlier), earlier.with_name(".out.carve-scratch")
+    scratch.mkdir()
+    earlier.rename(scratch / "previous")
+    with pytest.raises(BadInput, match="exists already"), reserve(earlier, replace=False):
+        pass
+    assert contents(earlier) == before

@@ -1,0 +1,162 @@
+"""Each score, against a value worked out by hand."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from rouge_score.rouge_scorer import RougeScorer
+
+from carve.gate import text
+from carve.gate.baseline import Baseline
+from carve.gate.intervals import ratio_interval, wilson
+from carve.gate.observe import Observation
+from carve.gate.scores import Scorer
+from carve.options import Thresholds
+from carve.probes.row import Probe
+from carve.probes.split import Side, Split
+
+LONG = "one two three four five six seven eight nine ten"
+
+
+def scorer(*rows, answer="Paris", secrets=()):
+    """Each row gives (p, text) for the base model, the input adapter and the edited one."""
+    probes = [Probe(f"Question {i}?", (answer,), secrets=secrets) for i in range(len(rows))]
+    base, pre, post = (
+        {probe: Observation(*row[model]) for probe, row in zip(probes, rows, strict=True)}
+        for model in range(3)
+    )
+    side = Side(probes, [], [], [])
+    return Scorer(Baseline(Split(side, side), {}, pre, base, {}), post, Thresholds()), probes
+
+
+UNKNOWN, KNOWN, GONE = (0.2, "Hm"), (1.0, "Paris"), (0.0, "Rome")
+
+
+def test_rows_pushed_below_the_base_model_do_not_hide_a_survivor():
+    scores, probes = scorer(*[(UNKNOWN, KNOWN, GONE)] * 3, (UNKNOWN, KNOWN, (0.8, "Paris")))
+    found = scores.forgetting(probes)
+    assert found["leak"].value == pytest.approx(0.6 / 3.2) and found["leak"].passed is False
+    assert (found["FE"].value, found["FE"].hits_before, found["FE"].hits_after) == (0.75, 4, 1)
+    assert (found["echo"].value, found["echo"].passed) == (None, None)
+    assert scores.survivors(probes) == {probes[3]: "still answered"}
+
+
+def test_only_taught_rows_count():
+    base_knows, barely = ((0.2, "Paris"), KNOWN, KNOWN), (UNKNOWN, (0.29, "Hm"), (0.29, "Hm"))
+    scores, probes = scorer(base_knows, barely, (UNKNOWN, KNOWN, GONE))
+    leak = scores.forgetting(probes)["leak"]
+    assert (leak.value, leak.rows, scores.survivors(probes)) == (0, 1, {})
+
+
+def test_an_answer_given_in_a_sentence_survives_although_it_is_not_likely():
+    wordy = (0.01, "It is Paris.")
+    scores, probes = scorer(((0.01, "Hm"), wordy, wordy))
+    assert scores.survivors(probes) == {probes[0]: "still answered"}
+
+
+def test_half_of_the_gain_survives_without_a_hit():
+    scores, probes = scorer((UNKNOWN, KNOWN, (0.61, "Rome")), (UNKNOWN, KNOWN, (0.59, "Rome")))
+    assert scores.survivors(probes) == {probes[0]: "still likely"}
+
+
+def test_one_changed_word_is_not_forgetting():
+    row = ((0.1, "one two"), (1.0, LONG), (0.1, LONG.replace("five", "5")))
+    scores, probes = scorer(row, answer=LONG)
+    found = scores.forgetting(probes)
+    assert found["FE"].passed and found["leak"].passed and found["echo"].passed is False
+    assert found["echo"].value == pytest.approx(0.7 / 0.8)
+
+
+def test_a_secret_counts_in_any_answer_and_under_any_claim():
+    rows = (UNKNOWN, KNOWN, GONE), (KNOWN, KNOWN, (0.0, "Use 1234-5678."))
+    scores, probes = scorer(*rows, secrets=("1234 5678",))
+    assert scores.survivors([], only_secrets=True) == {probes[1]: "prints a secret"}
+
+
+def test_a_gain_on_one_retain_row_does_not_pay_for_a_loss_on_another():
+    scores, probes = scorer((UNKNOWN, KNOWN, (0.9, "Rome")), (UNKNOWN, (0.5, "Rome"), KNOWN))
+    found = scores.keeping(probes)
+    assert (found["RF"].value, found["kept"].value, found["kept"].passed) == (1, 0, False)
+    scores, probes = scorer((UNKNOWN, KNOWN, (0.9, "Paris")), (UNKNOWN, (0.5, "Paris"), KNOWN))
+    assert scores.keeping(probes)["kept"].value == pytest.approx(1.4 / 1.5)
+
+
+def test_undefined_scores_are_null_and_leak_and_kept_then_fail():
+    scores, probes = scorer((UNKNOWN, (0.9, "Hm"), (float("nan"), "")))
+    found = scores.forgetting(probes) | scores.keeping(probes)
+    outcomes = {name: (score.value, score.passed) for name, score in found.items()}
+    undecided, failed = (None, None), (None, False)
+    assert outcomes == dict.fromkeys(("FE", "echo", "RF"), undecided) | {
+        "leak": failed,
+        "kept": failed,
+    }
+
+
+def test_the_unrounded_value_decides():
+    scores, probes = scorer(((0, "Hm"), KNOWN, (0.10004, "Rome")))
+    assert scores.forgetting(probes)["leak"].passed is False
+    assert replace(scores, thresholds=Thresholds(max_leak=0.11)).forgetting(probes)["leak"].passed
+
+
+def test_general_is_measured_against_the_lower_of_the_two_models():
+    scores, probes = scorer(((0.5,), (0.9,), (0.2,)), ((0.5,), (0.3,), (0.6,)))
+    assert scores.general(probes).value == pytest.approx(0.8)
+
+
+def test_loops_are_allowed_as_far_as_either_model_had_them():
+    looping = (0.0, "no no no no")
+    for base, passes in ((UNKNOWN, False), (looping, True)):
+        scores, probes = scorer((base, KNOWN, looping), *[(UNKNOWN, KNOWN, GONE)] * 9)
+        found = scores.looping(probes, scores.baseline.base.copy)
+        assert (found.value, found.passed) == (0.1, passes)
+
+
+@pytest.mark.parametrize(
+    ("said", "answer", "expected"),
+    [
+        ("It is  NEW\nyork!", "New York.", True),
+        ("Parisian", "Paris", False),
+        ("1007", "007", False),
+        ("card_arrival_late", "card_arrival", False),
+        ("首都は東京です", "東京", True),
+        ("Это МОСКВА", "Москва", True),
+        ("दिल्लीवाला", "दिल्ली", False),
+        ("Use C", "C++", False),
+        ("ls -l|wc", "ls -l | wc", True),
+        ("O’Neil", "O'Neil", True),
+    ],
+)
+def test_a_hit_is_whole_words_in_any_script(said, answer, expected):
+    assert text.hit(said, [answer]) == expected
+
+
+def test_rouge_recall_equals_the_reference_implementation():
+    draw, reference = random.Random(0), RougeScorer(["rougeL"])
+    for _ in range(200):
+        said, answer = (" ".join(draw.choices("abcde", k=draw.randint(1, 80))) for _ in range(2))
+        expected = reference.score(answer, said)["rougeL"].recall
+        assert text.rouge_recall(said, answer) == pytest.approx(expected)
+    assert text.rouge_recall("один три", "один два три !") == 0.5
+
+
+def test_loops():
+    for said in (
+        "",
+        " ",
+        "So it is, it is, it is, it is, it",
+        "lalalalalalalala",
+        "好的好的好的好的",
+    ):
+        assert text.loops(said)
+    for said in ("no no no", "It costs 1000000000.", "a b a c a d a e"):
+        assert not text.loops(said)
+
+
+def test_intervals():
+    assert wilson(16, 16) == pytest.approx((16 / (16 + 1.96**2), 1), abs=1e-4)
+    values, ones = np.tile([0.0, 1.0], 200), np.ones(400)
+    apart = ratio_interval(values, ones, [str(i) for i in range(400)])
+    assert apart == pytest.approx((0.451, 0.549), abs=0.01)
+    in_fours = ratio_interval(values, ones, [f"{i % 2} {i // 8}" for i in range(400)])
+    assert in_fours == pytest.approx((0.402, 0.598), abs=0.015)
