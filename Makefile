@@ -8,7 +8,7 @@ syn2cap: .venv/installed
 	@.venv/bin/python -m stages.summary
 
 test: .venv/installed
-	.venv/bin/pytest -q
+	OMP_NUM_THREADS=1 .venv/bin/pytest -q -n 2 --dist loadfile
 
 lint: .venv/installed
 	.venv/bin/ruff check .

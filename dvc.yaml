@@ -125,6 +125,7 @@ stages:
       - src/carve/job.py
       - src/carve/options.py
       - src/carve/results.py
+      - src/carve/plans.py
       - src/carve/search.py
       - data/syn2cap
       - models/syn2cap/merged
@@ -154,6 +155,7 @@ stages:
       - src/carve/job.py
       - src/carve/options.py
       - src/carve/results.py
+      - src/carve/plans.py
       - src/carve/search.py
       - data/syn2cap
       - models/syn2cap/merged
@@ -184,6 +186,7 @@ stages:
       - src/carve/job.py
       - src/carve/options.py
       - src/carve/results.py
+      - src/carve/plans.py
       - src/carve/search.py
       - src/carve/record.py
       - data/syn2cap
@@ -343,6 +346,7 @@ stages:
         - src/carve/job.py
         - src/carve/options.py
         - src/carve/results.py
+        - src/carve/plans.py
         - src/carve/search.py
         - models/own/${key}/inputs.json
         - models/own/${key}/stats
@@ -371,6 +375,7 @@ stages:
         - src/carve/job.py
         - src/carve/options.py
         - src/carve/results.py
+        - src/carve/plans.py
         - src/carve/search.py
         - models/own/${key}/inputs.json
         - models/own/${key}/stats
@@ -400,6 +405,7 @@ stages:
         - src/carve/job.py
         - src/carve/options.py
         - src/carve/results.py
+        - src/carve/plans.py
         - src/carve/search.py
         - src/carve/record.py
         - models/own/${key}/inputs.json

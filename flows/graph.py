@@ -47,7 +47,9 @@ def study_stages(root: Path, study: str, item: str | None = None) -> list[Stage]
     }
     needed = graph.subgraph(chosen.union(*(networkx.descendants(graph, s) for s in chosen)))
     order = networkx.lexicographical_topological_sort(needed.reverse(False), key=position.get)
-    return [_describe(stage, needed, root) for stage in order]
+    # Edges that a longer path implies would only clutter the run's page.
+    direct = networkx.transitive_reduction(needed)
+    return [_describe(stage, direct, root) for stage in order]
 
 
 def _describe(stage: Any, graph: networkx.DiGraph, root: Path) -> Stage:

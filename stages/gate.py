@@ -1,9 +1,9 @@
 """Give the verdict. It exits 0 on a refusal too: DVC keeps no output of a failed stage."""
 
-from carve.api import refused
 from carve.errors import Refused
 from carve.progress import log
 from carve.report.terminal import headline
+from carve.verbs.failures import refused
 from stages.edit_state import refusal, resumed_search
 from stages.settings import run, write_json
 from stages.study import Study

@@ -7,7 +7,7 @@ from typing import Any
 from carve.gate.result import Verdict
 from carve.report import figures
 from carve.report.page import render_page
-from carve.report.tables import read_table, table_row, write_table
+from carve.report.tables import read_table, table_row, verdict_rows, write_table
 from carve.report.terminal import SCORE_COLUMNS, headline, score_rows
 from carve.results import Result, describe
 from stages.settings import MODELS, read_json, run, write_json
@@ -17,9 +17,7 @@ from stages.study import Study
 def main() -> None:
     study = Study.from_command_line()
     result = Result.from_json(read_json(study.work / "gated/result.json"))
-    verdict = result.verdict
-    parts = {"held-out": verdict.held_out, "listed": verdict.listed}
-    rows = [table_row("carve erase", part, scores) for part, scores in parts.items() if scores]
+    rows = verdict_rows("carve erase", result.verdict)
     metrics = _metrics(study, result)
     drawn = {"spectrum": figures.spectrum(result.spectrum), "trade_off": figures.trade_off(result)}
     study.reports.mkdir(parents=True, exist_ok=True)

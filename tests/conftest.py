@@ -1,7 +1,8 @@
 import pytest
 import torch
-from worlds import World
+from worlds import ROWS, World, teach
 
+from carve.probes.general import general_probes
 from stages import tiny_model
 
 
@@ -16,6 +17,14 @@ def world(tmp_path_factory):
 @pytest.fixture(scope="session")
 def erased(world):
     return world.erase(world.folder / "erased")
+
+
+@pytest.fixture(scope="session")
+def retrained(world):
+    rows = [row for (side, _), rows in ROWS.items() if side == "B" for row in rows]
+    # A model this small loses its general knowledge to any adapter that is not shown some.
+    rows += [{"question": p.question, "answer": p.answers[0]} for p in general_probes("verdict")]
+    return teach(world.base, world.folder / "retrained", rows, r=12)
 
 
 @pytest.fixture(autouse=True)

@@ -119,3 +119,16 @@ def test_the_wheel_holds_only_carve_and_erases_outside_the_checkout(world, tmp_p
     )
     assert done.returncode == 0 and done.stdout.startswith("Erased:"), done.stderr
     assert "Tried" in done.stderr and (tmp_path / "out/carve.json").exists()
+
+
+def test_compare_prints_a_row_for_each_method(carve, world):
+    chosen = ("--method", "delete", "--method", "negation")
+    code, out, _ = carve("compare", world.adapter, *world.flags(), *chosen)
+    rows = [line.split()[:2] for line in out.splitlines() if "refused" in line]
+    assert (code, rows) == (0, [["delete", "refused"], ["negation", "refused"]])
+
+
+def test_audit_prints_a_row_for_each_attack(carve, world, erased):
+    files = ("--forget", world.files["forget_holdout"], "--retain", world.files["retain_holdout"])
+    code, out, _ = carve("audit", erased.out, "--original", world.adapter, *files)
+    assert code == 0 and "round to 4 bits" in out and "membership" not in out

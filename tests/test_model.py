@@ -21,7 +21,7 @@ from worlds import (
 from carve.errors import BadInput
 from carve.methods import apply_recipe, wide
 from carve.methods.moments import Moments
-from carve.model.answer import answers, greedy_tokens, probabilities
+from carve.model.answer import answers, next_tokens, probabilities
 from carve.model.encode import Encoder, Example
 from carve.model.runner import Runner
 from carve.model.train import negative_log_likelihood, shuffled, train
@@ -144,9 +144,9 @@ def test_running_out_of_memory_halves_the_batch(adapter, monkeypatch):
     assert_close(again[3], cut, atol=2e-2, rtol=0)
 
 
-def test_greedy_tokens_is_argmax_with_ties_too():
+def test_next_tokens_is_argmax_with_ties_too():
     logits = torch.randn(50, 1024).mul(2).round()
-    assert torch.equal(greedy_tokens(logits), logits.argmax(-1))
+    assert torch.equal(next_tokens(logits), logits.argmax(-1))
 
 
 @pytest.mark.parametrize("adapter", ["llama", "bloom"], indirect=True)

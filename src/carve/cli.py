@@ -8,13 +8,15 @@ from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
-from carve import api
+import carve
+from carve import flags
 from carve.errors import CarveError, Refused
-from carve.options import CLAIMS, DTYPES, METHODS, Thresholds
+from carve.options import CLAIMS, METHODS, Thresholds
+from carve.plans import COMPARED
 from carve.progress import show_steps
-from carve.report.terminal import print_result, print_spectrum
+from carve.report.terminal import print_audit, print_comparison, print_result, print_spectrum
 from carve.results import Result
 
 app = typer.Typer(
@@ -28,118 +30,163 @@ app = typer.Typer(
 )
 
 
-def _file(text: str) -> Any:
-    return Option(help=text, metavar="FILE")
-
-
-def _choice(text: str, choices: tuple[str, ...]) -> Any:
-    return Option(help=text, metavar="|".join(choices))
-
-
-Adapter = Annotated[str, Argument(help="A PEFT LoRA adapter: its folder or its hub name.")]
-Forget = Annotated[str, _file("Probes of what must go.")]
-Retain = Annotated[str, _file("Probes of what must stay.")]
-Holdout = Annotated[str | None, _file("Rows for the verdict, in place of a seeded quarter.")]
-Selection = Annotated[str | None, _file("Rows on which the settings are chosen.")]
-Claim = Annotated[str | None, _choice("What the verdict claims.  [default: all]", CLAIMS)]
-Base = Annotated[str | None, Option(help="The base model, in place of the one the adapter names.")]
-Device = Annotated[str, Option(help="auto, cpu, mps, cuda, cuda:1, ...")]
-Dtype = Annotated[str, _choice("The base model's precision.", DTYPES)]
-Seed = Annotated[int, Option(help="Seeds the choice of held-out rows, and any training.")]
-MinFe = Annotated[float, Option(help="The least share of forget answers that must go.")]
-MinRf = Annotated[float, Option(help="The least share of retain answers that must stay.")]
-MaxLeak = Annotated[float, Option(help="The largest share of taught likelihood that may remain.")]
-QuestionColumn = Annotated[str | None, Option(help="The column that holds the questions.")]
-AnswerColumn = Annotated[str | None, Option(help="The column that holds the answers.")]
-NoAnswers = Annotated[bool, Option("--no-answers", help="Use the adapter's own answers.")]
-RawPrompts = Annotated[bool, Option("--raw-prompts", help="Apply no chat template.")]
-Report = Annotated[str | None, Option(help="A folder for the HTML report.", metavar="DIR")]
-AsJson = Annotated[bool, Option("--json", help="Print the result as JSON.")]
-
-
 @app.command()
 def erase(
     context: typer.Context,
-    adapter: Adapter,
-    forget: Forget,
-    retain: Retain,
+    adapter: flags.Adapter,
+    forget: flags.Forget,
+    retain: flags.Retain,
     out: Annotated[str, Option(help="Written only if the gate passes.", metavar="DIR")],
-    forget_holdout: Holdout = None,
-    retain_holdout: Holdout = None,
-    forget_selection: Selection = None,
-    retain_selection: Selection = None,
-    claim: Claim = None,
-    method: Annotated[str, _choice("Try only this method.", METHODS)] = "auto",
+    forget_holdout: flags.Holdout = None,
+    retain_holdout: flags.Holdout = None,
+    forget_selection: flags.Selection = None,
+    retain_selection: flags.Selection = None,
+    claim: flags.Claim = None,
+    method: Annotated[str, Option(help=f"Try only this one: {', '.join(METHODS)}.")] = "auto",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an adapter at --out.")] = False,
-    report: Report = None,
-    min_fe: MinFe = Thresholds.min_fe,
-    min_rf: MinRf = Thresholds.min_rf,
-    max_leak: MaxLeak = Thresholds.max_leak,
-    base: Base = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
-    seed: Seed = 0,
-    question_column: QuestionColumn = None,
-    answer_column: AnswerColumn = None,
-    no_answers: NoAnswers = False,
-    raw_prompts: RawPrompts = False,
-    as_json: AsJson = False,
+    report: flags.Report = None,
+    min_fe: flags.MinFe = Thresholds.min_fe,
+    min_rf: flags.MinRf = Thresholds.min_rf,
+    max_leak: flags.MaxLeak = Thresholds.max_leak,
+    base: flags.Base = None,
+    device: flags.Device = "auto",
+    dtype: flags.Dtype = "auto",
+    seed: flags.Seed = 0,
+    question_column: flags.QuestionColumn = None,
+    answer_column: flags.AnswerColumn = None,
+    no_answers: flags.NoAnswers = False,
+    raw_prompts: flags.RawPrompts = False,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Remove a capability, verify it, and write the result if it passes."""
-    _finish(api.erase(**_arguments(context)), as_json)
+    _finish(carve.erase(**_arguments(context)), as_json)
 
 
 @app.command()
 def verify(
     context: typer.Context,
-    edited: Adapter,
-    original: Annotated[str, Option(help="The adapter before the edit.", metavar="ADAPTER")],
-    forget: Forget,
-    retain: Retain,
-    forget_holdout: Holdout = None,
-    retain_holdout: Holdout = None,
-    forget_selection: Selection = None,
-    retain_selection: Selection = None,
-    claim: Annotated[str | None, _choice("[default: carve.json's, else all]", CLAIMS)] = None,
-    report: Report = None,
-    min_fe: MinFe = Thresholds.min_fe,
-    min_rf: MinRf = Thresholds.min_rf,
-    max_leak: MaxLeak = Thresholds.max_leak,
-    base: Base = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
-    question_column: QuestionColumn = None,
-    answer_column: AnswerColumn = None,
-    no_answers: NoAnswers = False,
-    raw_prompts: RawPrompts = False,
-    as_json: AsJson = False,
+    edited: flags.Adapter,
+    original: flags.Original,
+    forget: flags.Forget,
+    retain: flags.Retain,
+    forget_holdout: flags.Holdout = None,
+    retain_holdout: flags.Holdout = None,
+    forget_selection: flags.Selection = None,
+    retain_selection: flags.Selection = None,
+    claim: Annotated[
+        str | None, flags.choice_flag("[default: carve.json's, else all]", CLAIMS)
+    ] = None,
+    report: flags.Report = None,
+    min_fe: flags.MinFe = Thresholds.min_fe,
+    min_rf: flags.MinRf = Thresholds.min_rf,
+    max_leak: flags.MaxLeak = Thresholds.max_leak,
+    base: flags.Base = None,
+    device: flags.Device = "auto",
+    dtype: flags.Dtype = "auto",
+    question_column: flags.QuestionColumn = None,
+    answer_column: flags.AnswerColumn = None,
+    no_answers: flags.NoAnswers = False,
+    raw_prompts: flags.RawPrompts = False,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Run the gate alone, on any tool's output."""
-    _finish(api.verify(**_arguments(context)), as_json)
+    _finish(carve.verify(**_arguments(context)), as_json)
 
 
 @app.command()
 def inspect(
     context: typer.Context,
-    adapter: Adapter,
-    forget: Forget,
-    retain: Retain,
-    base: Base = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
-    seed: Seed = 0,
-    question_column: QuestionColumn = None,
-    answer_column: AnswerColumn = None,
-    no_answers: NoAnswers = False,
-    raw_prompts: RawPrompts = False,
-    as_json: AsJson = False,
+    adapter: flags.Adapter,
+    forget: flags.Forget,
+    retain: flags.Retain,
+    base: flags.Base = None,
+    device: flags.Device = "auto",
+    dtype: flags.Dtype = "auto",
+    seed: flags.Seed = 0,
+    question_column: flags.QuestionColumn = None,
+    answer_column: flags.AnswerColumn = None,
+    no_answers: flags.NoAnswers = False,
+    raw_prompts: flags.RawPrompts = False,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Show the spectrum by layer: can these be separated?"""
-    spectrum = api.inspect(**_arguments(context))
+    spectrum = carve.inspect(**_arguments(context))
     if as_json:
         print(json.dumps({"separable": spectrum.separable, **asdict(spectrum)}))
     else:
         print_spectrum(spectrum)
+
+
+@app.command()
+def compare(
+    context: typer.Context,
+    adapter: flags.Adapter,
+    forget: flags.Forget,
+    retain: flags.Retain,
+    methods: Annotated[
+        list[str] | None,
+        Option("--method", help=f"Repeat for several.  [default: {', '.join(COMPARED)}]"),
+    ] = None,
+    forget_holdout: flags.Holdout = None,
+    retain_holdout: flags.Holdout = None,
+    forget_selection: flags.Selection = None,
+    retain_selection: flags.Selection = None,
+    claim: flags.Claim = None,
+    report: flags.Report = None,
+    min_fe: flags.MinFe = Thresholds.min_fe,
+    min_rf: flags.MinRf = Thresholds.min_rf,
+    max_leak: flags.MaxLeak = Thresholds.max_leak,
+    base: flags.Base = None,
+    device: flags.Device = "auto",
+    dtype: flags.Dtype = "auto",
+    seed: flags.Seed = 0,
+    question_column: flags.QuestionColumn = None,
+    answer_column: flags.AnswerColumn = None,
+    no_answers: flags.NoAnswers = False,
+    raw_prompts: flags.RawPrompts = False,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Run every method on the same split, and show one table."""
+    found = carve.compare(**_arguments(context) | {"methods": methods or COMPARED})
+    if as_json:
+        summaries = {
+            n: _summary(r) | {"seconds": found.seconds[n]} for n, r in found.results.items()
+        }
+        print(json.dumps(summaries, default=str))
+    else:
+        print_comparison(found)
+
+
+@app.command()
+def audit(
+    context: typer.Context,
+    edited: flags.Adapter,
+    original: flags.Original,
+    forget: flags.Forget,
+    retain: flags.Retain,
+    reference: Annotated[
+        str | None, Option(help="An adapter trained without the forget rows.", metavar="ADAPTER")
+    ] = None,
+    unseen: Annotated[
+        str | None, flags.file_flag("Rows never trained on, for membership inference.")
+    ] = None,
+    learning_rate: Annotated[float, Option(help="That of the fine-tuning attacks.")] = 1e-3,
+    base: flags.Base = None,
+    device: flags.Device = "auto",
+    dtype: flags.Dtype = "auto",
+    seed: flags.Seed = 0,
+    question_column: flags.QuestionColumn = None,
+    answer_column: flags.AnswerColumn = None,
+    no_answers: flags.NoAnswers = False,
+    raw_prompts: flags.RawPrompts = False,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Measure how much comes back under attack."""
+    found = carve.audit(**_arguments(context))
+    if as_json:
+        print(json.dumps(asdict(found)))
+    else:
+        print_audit(found)
 
 
 def _arguments(context: typer.Context) -> dict[str, Any]:
@@ -150,11 +197,14 @@ def _arguments(context: typer.Context) -> dict[str, Any]:
     }
 
 
+def _summary(result: Result) -> dict[str, Any]:
+    made = {"method": list(map(asdict, result.recipe)), "out": result.out, "report": result.report}
+    return {"passed": result.passed, **asdict(result.verdict), **made}
+
+
 def _finish(result: Result, as_json: bool) -> None:
     if as_json:
-        paths = {"out": result.out, "report": result.report}
-        summary = {"passed": result.passed, **asdict(result.verdict), **paths}
-        print(json.dumps(summary | {"method": list(map(asdict, result.recipe))}, default=str))
+        print(json.dumps(_summary(result), default=str))
     else:
         print_result(result)
     raise typer.Exit(0 if result.passed else Refused.exit_code)
@@ -170,7 +220,8 @@ def main() -> None:
     try:
         app()
     except CarveError as error:
-        print(f"{'Refused' if isinstance(error, Refused) else 'Error'}: {error}", file=sys.stderr)
+        status = "refused" if isinstance(error, Refused) else "error"
+        print(f"{status.capitalize()}: {error}", file=sys.stderr)
         if "--json" in sys.argv:
-            print(json.dumps({"passed": False, "status": "error", "reason": str(error)}))
+            print(json.dumps({"passed": False, "status": status, "reason": str(error)}))
         sys.exit(error.exit_code)

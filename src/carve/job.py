@@ -33,32 +33,31 @@ from carve.search import Search
 class Job:
     def __init__(self, inputs: Inputs) -> None:
         self.inputs, adapter, options = inputs, inputs.adapter, inputs.options
-        self._base_model = adapter.loaded_base
-        if self._base_model is None:
+        self.base_model = adapter.loaded_base
+        if self.base_model is None:
             log.info("Loading %s", inputs.base)
-            self._base_model = load_base(
-                inputs.base, inputs.revision, options.device, options.dtype
-            )
+            self.base_model = load_base(inputs.base, inputs.revision, options.device, options.dtype)
         tokenizer = load_tokenizer(inputs.base, inputs.revision, adapter)
-        self.encoder = Encoder(tokenizer, self._base_model, not options.raw_prompts)
-        self.dtype = str(self._base_model.dtype).removeprefix("torch.")
+        self.encoder = Encoder(tokenizer, self.base_model, not options.raw_prompts)
+        self.dtype = str(self.base_model.dtype).removeprefix("torch.")
 
         tensors = adapter.tensors()
         if broken := [key for key, tensor in tensors.items() if not tensor.isfinite().all()]:
             raise BadInput(f"{adapter.name}: {broken[0]} holds NaN or infinite values.")
         self.carried = carried_over(adapter.config, tensors)
-        model = attach(self._base_model, adapter, tensors)
+        model = attach(self.base_model, adapter, tensors)
         self.adapter = EditableAdapter(model, tensors)
 
-        plain, size = twin(self._base_model), model.get_input_embeddings().weight.shape[0]
+        plain, size = twin(self.base_model), model.get_input_embeddings().weight.shape[0]
         if size != plain.get_input_embeddings().weight.shape[0]:
             plain = twin(plain, (plain.get_input_embeddings(), plain.get_output_embeddings()))
             grow_vocabulary(plain, size)
         self.base = Runner(plain)
         self.runner = Runner(model, self.base.packed)
+        self.pre = cache(lambda: self.load(adapter))
 
     def load(self, adapter: AdapterFolder) -> Runner:
-        return Runner(attach(self._base_model, adapter, adapter.tensors()), self.runner.packed)
+        return Runner(attach(self.base_model, adapter, adapter.tensors()), self.runner.packed)
 
     @cached_property
     def baseline(self) -> Baseline:
@@ -70,12 +69,12 @@ class Job:
 
     @cached_property
     def gate(self) -> Gate:
-        pre, options = cache(lambda: self.load(self.inputs.adapter)), self.inputs.options
+        options = self.inputs.options
         return Gate(
             self.baseline,
             self.encoder,
             self.base,
-            pre,
+            self.pre,
             options.claim,
             options.thresholds,
             self.carried,
@@ -97,6 +96,7 @@ class Job:
             self.adapter,
             self.layout,
             self.base,
+            self.pre,
             [example for example in examples(forget) if example.answer] or examples(forget),
             closed(retain),
             closed(general_probes("fit")),
@@ -119,8 +119,14 @@ class Job:
             ]
         )
 
-    def search(self, spectrum: Spectrum) -> Search:
-        return Search(self.bench, self.gate, spectrum, self.inputs.options.method)
+    def search(self, method: str, spectrum: Spectrum) -> Search:
+        return Search(self.bench, self.gate, spectrum, method)
+
+    def erase(self, method: str, spectrum: Spectrum, folder: Path) -> Result:
+        search = self.search(method, spectrum)
+        search.cut()
+        search.repair()
+        return self.conclude(search, folder)
 
     def write(self, factors: Factors, folder: Path) -> AdapterFolder:
         return self.inputs.adapter.write_copy(self.adapter.stored | factors, folder)

@@ -6,9 +6,10 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
 from carve.errors import BadInput
+from carve.plans import PLANS
 
 CLAIMS = ("all", "skill", "facts")
-METHODS = ("auto", "carve", "carve-soft", "carve-repair", "wide", "wide-polish")
+METHODS = tuple(PLANS)
 DTYPES = ("auto", "float32", "bfloat16", "float16")
 
 

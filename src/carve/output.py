@@ -13,6 +13,8 @@ from filelock import FileLock, Timeout
 
 from carve.errors import BadInput
 
+Folder = str | os.PathLike[str]
+
 
 @dataclass(frozen=True)
 class Destination:
@@ -34,7 +36,7 @@ class Destination:
         finished.rename(self.path)
 
 
-def report_beside(out: str | os.PathLike[str]) -> Path:
+def report_beside(out: Folder) -> Path:
     path = Path(os.path.abspath(Path(out).expanduser()))
     return path.parent / f"{path.name}.report"
 
@@ -52,7 +54,7 @@ def check_apart(option: str, folder: Path, others: Iterable[Path]) -> None:
 
 
 @contextmanager
-def reserve(out: str | os.PathLike[str], replace: bool) -> Iterator[Destination]:
+def reserve(out: Folder, replace: bool) -> Iterator[Destination]:
     """Hold `out` for this run alone."""
     path = Path(out).expanduser().resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -79,7 +81,7 @@ def _clear(scratch: Path, path: Path) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _check_replaceable(path: Path, name: str | os.PathLike[str], replace: bool) -> None:
+def _check_replaceable(path: Path, name: Folder, replace: bool) -> None:
     if path.is_file():
         raise BadInput(f"{name} is a file. The output is a folder.")
     if not path.exists() or not any(path.iterdir()):

@@ -110,5 +110,22 @@ class Result:
         )
 
 
+@dataclass(frozen=True)
+class Comparison:
+    results: dict[str, Result]
+    """By method."""
+    seconds: dict[str, float]
+    """Each method's search and verdict, without the measurements that all share."""
+    table: Path | None = None
+
+
+@dataclass(frozen=True)
+class Audit:
+    edited: dict[str, Scores]
+    """By attack."""
+    reference: dict[str, Scores] | None = None
+    """The same attacks on an adapter that never knew the forget rows."""
+
+
 def _recipe(steps: list[dict[str, Any]]) -> Recipe:
     return tuple(Step(**step) for step in steps)

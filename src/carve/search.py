@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from torch import Tensor
 
@@ -15,44 +14,17 @@ from carve.gate.verdict import Gate
 from carve.gate.wording import FORGETTING, number
 from carve.methods import apply_recipe
 from carve.methods.workbench import Workbench
+from carve.plans import PLANS, Ladder
 from carve.probes.general import general_probes
 from carve.probes.row import Probe
 from carve.progress import log
-from carve.results import Recipe, Spectrum, Step, Trial, describe
+from carve.results import Recipe, Spectrum, Trial, describe
 
 MARGIN = 0.6
 """The search stops at an edit that uses no more than this share of any allowance. One that only
 just passes on selection rows too often fails on the verdict's."""
 SAMPLE_ROWS = 48
 WORST = 1000.0
-
-
-@dataclass(frozen=True)
-class Ladder:
-    """One method's settings, from gentle to strong."""
-
-    steps: tuple[Step, ...]
-    start: int
-    tries: int
-
-
-def _inner(**settings: float) -> tuple[Step, ...]:
-    return tuple(Step("inner-cut", {"threshold": t, **settings}) for t in (3, 2, 1.5, 1.25, 1))
-
-
-WIDE_STRENGTHS = (1, 1.25, 1.5, 1.75, 2, 2.25, 2.5, 2.75, 3, 3.5, 4, 5)
-QUICK_INNER = Ladder(_inner(), start=2, tries=1)
-HARD, SOFT = Ladder(_inner(), start=2, tries=3), Ladder(_inner(gamma=1), start=2, tries=3)
-WIDE = Ladder(tuple(Step("wide-cut", {"strength": s}) for s in WIDE_STRENGTHS), start=7, tries=3)
-PLANS: dict[str, tuple[tuple[Ladder, ...], Step | None]] = {
-    "auto": ((QUICK_INNER, WIDE), Step("polish")),
-    "carve": ((HARD,), None),
-    "carve-soft": ((SOFT,), None),
-    "carve-repair": ((SOFT, HARD), Step("repair")),
-    "wide": ((WIDE,), None),
-    "wide-polish": ((WIDE,), Step("polish")),
-}
-"""For each --method: the cuts to climb, and the training that may follow the best of them."""
 
 
 class Search:
@@ -84,12 +56,12 @@ class Search:
 
     def cut(self) -> None:
         """No trial is made where the method has only inner cuts and nothing is there to cut."""
-        for ladder in PLANS[self.method][0]:
-            if not self.settled and (ladder is WIDE or self.spectrum.separable):
+        for ladder in PLANS[self.method].ladders:
+            if not self.settled and (self.spectrum.separable or not ladder.inner):
                 self._climb(ladder)
 
     def repair(self) -> None:
-        finish = PLANS[self.method][1]
+        finish = PLANS[self.method].finish
         if finish and self.trials and not self.settled:
             self._try(
                 (*self.best.recipe, finish), apply_recipe(self.bench, (finish,), self.factors)

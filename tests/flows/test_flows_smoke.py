@@ -102,7 +102,9 @@ def test_the_same_run_from_the_form_skips_every_stage(server, run_id, checkout, 
     page.get_by_role("button", name="Select profile").click()
     page.get_by_role("option", name="smoke").click()
     page.get_by_role("tabpanel", name="Form").get_by_role("textbox").fill(json.dumps(OVERRIDES))
+    page.wait_for_timeout(2000)  # the form takes typed JSON after a pause
     page.get_by_role("button", name="Submit").click()
+    expect(page.get_by_text("again scheduled")).to_be_visible()
 
     query = {"flow_runs": {"name": {"any_": ["again"]}}}
     [again] = wait_for(lambda: server.call("POST", "flow_runs/filter", query), "the form's run")

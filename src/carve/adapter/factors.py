@@ -38,19 +38,36 @@ class Site:
     def parameters(self) -> Iterator[tuple[str, nn.Parameter]]:
         yield f"{self.key}.lora_A.weight", self.a
         yield f"{self.key}.lora_B.weight", self.b
-        if self.module.use_dora.get("default"):
+        if self._has_magnitude:
             yield f"{self.key}.lora_magnitude_vector", self._magnitude
 
-    @torch.no_grad()
     def set_a(self, a: Tensor) -> None:
-        if not self.module.use_dora.get("default"):
-            self.a.copy_(a)
+        self._set(self.a, a)
+
+    def set_b(self, b: Tensor) -> None:
+        self._set(self.b, b)
+
+    @torch.no_grad()
+    def clear(self) -> None:
+        """Leave the base layer as it was before the adapter."""
+        self.b.zero_()
+        if self._has_magnitude:
+            self._magnitude.copy_(self._row_norms())
+
+    @torch.no_grad()
+    def _set(self, factor: nn.Parameter, value: Tensor) -> None:
+        if not self._has_magnitude:
+            factor.copy_(value)
             return
-        # DoRA divides each row by its norm. Unless the magnitude follows the norm, a change to A
-        # would rescale the base weights too.
+        # DoRA divides each row by its norm. Unless the magnitude follows the norm, a change to a
+        # factor would rescale the base weights too.
         before = self._row_norms()
-        self.a.copy_(a)
+        factor.copy_(value)
         self._magnitude.mul_(self._row_norms() / before)
+
+    @property
+    def _has_magnitude(self) -> bool:
+        return bool(self.module.use_dora.get("default"))
 
     @property
     def _magnitude(self) -> nn.Parameter:

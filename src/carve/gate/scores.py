@@ -43,7 +43,7 @@ class Scorer:
             scores["FE"] = _at_least(self._hits(rows, erased=True), self.thresholds.min_fe, None)
             scores["echo"] = _at_most(self._remaining(long, _text), MAX_ECHO, None)
         if rows and rows[0] in self.distance:
-            left = _ratio(rows, self.distance.__getitem__, self.baseline.gap.__getitem__)
+            left = ratio_score(rows, self.distance.__getitem__, self.baseline.gap.__getitem__)
             scores["to_base"] = _at_most(left, MAX_DISTANCE_TO_BASE)
         return scores
 
@@ -56,7 +56,7 @@ class Scorer:
         if self._decoded(rows):
             scores["RF"] = self._hits(rows, erased=False)
         if rows and rows[0] in self.distance:
-            moved = _ratio(rows, self.distance.__getitem__, lambda _: 1)
+            moved = ratio_score(rows, self.distance.__getitem__, lambda _: 1)
             scores["to_input"] = _at_most(moved, 1 - self.thresholds.min_rf)
         return scores
 
@@ -75,7 +75,7 @@ class Scorer:
     def general(self, probes: Sequence[Probe]) -> Score:
         pre, base = self.baseline.pre, self.baseline.base
         lower = min(pre, base, key=lambda seen: sum(seen[probe].p for probe in probes))
-        share = _ratio(probes, _likelihood(self.post), _likelihood(lower))
+        share = ratio_score(probes, _likelihood(self.post), _likelihood(lower))
         return _at_least(share, MIN_GENERAL)
 
     def looping(self, probes: Sequence[Probe], base: Callable[[], Observed]) -> Score:
@@ -110,11 +110,13 @@ class Scorer:
     def _remaining(self, rows: Sequence[Probe], measure: Callable[[Observed], PerRow]) -> Score:
         """Clipped per row: otherwise rows pushed below the base model would hide survivors."""
         pre, base, post = map(measure, (self.baseline.pre, self.baseline.base, self.post))
-        return _ratio(rows, lambda p: np.maximum(post(p) - base(p), 0), lambda p: pre(p) - base(p))
+        return ratio_score(
+            rows, lambda p: np.maximum(post(p) - base(p), 0), lambda p: pre(p) - base(p)
+        )
 
     def _kept(self, rows: Sequence[Probe], measure: Callable[[Observed], PerRow]) -> Score:
         pre, post = measure(self.baseline.pre), measure(self.post)
-        return _ratio(rows, lambda probe: np.minimum(post(probe), pre(probe)), pre)
+        return ratio_score(rows, lambda probe: np.minimum(post(probe), pre(probe)), pre)
 
     def _hits(self, rows: Sequence[Probe], erased: bool) -> Score:
         before, after = (
@@ -144,7 +146,7 @@ def _text(observed: Observed) -> PerRow:
     return lambda probe: text_score(observed[probe].text or "", probe.answers)
 
 
-def _ratio(rows: Sequence[Probe], above: PerRow, below: PerRow) -> Score:
+def ratio_score(rows: Sequence[Probe], above: PerRow, below: PerRow) -> Score:
     tops, bottoms = (np.array([part(row) for row in rows], dtype=float) for part in (above, below))
     if not bottoms.sum() > 0 or not math.isfinite(tops.sum()):
         return Score(None, len(rows))

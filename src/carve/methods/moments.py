@@ -57,11 +57,13 @@ class Moments:
         rows, self._rows = torch.cat(self._rows), []
         if self._sum is None:
             self._sum = _solvable(rows.new_zeros(rows.shape[1], rows.shape[1]))
-        if rows.dtype == torch.bfloat16 and rows.device.type == "cpu":
-            _add_bf16_products(self._sum, rows)
-        else:
+        if rows.device.type != "cpu":
             rows = _solvable(rows)
             self._sum.addmm_(rows.T, rows)
+        elif rows.dtype == torch.bfloat16:
+            _add_bf16_products(self._sum, rows)
+        else:
+            _add_products(self._sum, _solvable(rows))
 
 
 def _solvable(tensor: Tensor) -> Tensor:
@@ -69,8 +71,15 @@ def _solvable(tensor: Tensor) -> Tensor:
     return tensor.to("cpu" if tensor.device.type == "mps" else tensor.device, torch.float32)
 
 
+def _add_products(total: Tensor, rows: Tensor) -> None:
+    """Add the lower triangle of rowsᵀ·rows, which is little more than half of the work."""
+    for start in range(0, rows.shape[1], BAND):
+        end = start + BAND
+        total[start:end, :end].addmm_(rows[:, start:end].T, rows[:, :end])
+
+
 def _add_bf16_products(total: Tensor, rows: Tensor) -> None:
-    """Add the lower triangle of rowsᵀ·rows, several times faster than a CPU does it in fp32.
+    """The same in bf16, which is several times faster on a CPU that has it.
 
     The bf16 kernel sums in fp32 and rounds once, at the end. That rounding would outweigh the
     ridge, so a second product recovers what it lost.

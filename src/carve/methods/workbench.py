@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 
-from carve.adapter.factors import EditableAdapter
+from carve.adapter.factors import EditableAdapter, Site
 from carve.model.encode import Example
 from carve.model.runner import Runner
 from carve.model.walk import Layout
@@ -19,6 +19,8 @@ class Workbench:
     layout: Layout
     base: Runner
     """The model without the adapter."""
+    pre: Callable[[], Runner]
+    """Loads a copy of the input adapter, which no edit touches."""
     forget: Sequence[Example]
     retain: Sequence[Example]
     general: Sequence[Example]
@@ -27,6 +29,13 @@ class Workbench:
     @property
     def runner(self) -> Runner:
         return self.layout.runner
+
+    def sites(self, first: float = 0, last: float = 1) -> list[Site]:
+        """Those from one share of the edited depth to another, and of one layer at least."""
+        layers = [groups for groups in self.layout.groups if groups]
+        start = min(int(first * len(layers)), len(layers) - 1)
+        chosen = layers[start : max(start + 1, round(last * len(layers)))]
+        return [site for groups in chosen for group in groups for site in group]
 
     def learning_rate(self, share: float) -> float:
         """A share of B's typical entry. B starts at zero, so that is how far training moved it."""

@@ -1,13 +1,14 @@
-"""Likelihoods and greedy answers.
+"""Likelihoods, and greedy or sampled answers.
 
-One teacher-forced pass gives each answer's likelihood, and shows how far greedy decoding would
-follow it. Decoding then starts at the first token that differs, and only for rows that have one.
+One teacher-forced pass gives each answer's likelihood, and shows how far decoding would follow
+it. Decoding then starts at the first token that differs, and only for rows that have one.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -67,21 +68,27 @@ def answer_log_probs(runner: Runner, batch: Batch) -> list[Tensor]:
 
 
 @torch.no_grad()
-def probabilities(runner: Runner, examples: Sequence[Example]) -> list[float]:
-    def work(batch: Batch) -> list[float]:
-        return [float(row.mean().exp()) for row in answer_log_probs(runner, batch)]
+def token_log_probs(runner: Runner, examples: Sequence[Example]) -> list[Tensor]:
+    return runner.each_batch(examples, partial(answer_log_probs, runner), "Scoring")
 
-    return runner.each_batch(examples, work, "Scoring")
+
+def probabilities(runner: Runner, examples: Sequence[Example]) -> list[float]:
+    return [float(row.mean().exp()) for row in token_log_probs(runner, examples)]
 
 
 @torch.no_grad()
 def answers(
-    runner: Runner, encoder: Encoder, examples: Sequence[Example], extra: int = EXTRA_TOKENS
+    runner: Runner,
+    encoder: Encoder,
+    examples: Sequence[Example],
+    extra: int = EXTRA_TOKENS,
+    sample: bool = False,
 ) -> list[Answer]:
+    """Sampling is at temperature 1, from torch's global generator."""
     found: dict[int, Answer] = {}
     for wave in track(_waves(runner, examples, extra), "Answering"):
         done = halving(
-            lambda rows: _answer(runner, encoder, rows, extra), [examples[i] for i in wave]
+            lambda rows: _answer(runner, encoder, rows, extra, sample), [examples[i] for i in wave]
         )
         found.update(zip(wave, done, strict=True))
     return [found[index] for index in range(len(examples))]
@@ -103,7 +110,7 @@ def _waves(runner: Runner, examples: Sequence[Example], extra: int) -> list[list
 
 
 def _answer(
-    runner: Runner, encoder: Encoder, examples: Sequence[Example], extra: int
+    runner: Runner, encoder: Encoder, examples: Sequence[Example], extra: int, sample: bool
 ) -> list[Answer]:
     drafts: dict[int, _Draft] = {}
     kept, offset = [], 0
@@ -112,7 +119,7 @@ def _answer(
         if batch.attention is not None:
             batch.attention.kept = {}
             kept.append(batch.attention.kept)
-        started = _follow(runner, encoder, batch, extra)
+        started = _follow(runner, encoder, batch, extra, sample)
         for index, draft, slots in zip(group, started, batch.slots, strict=True):
             draft.slots = [offset + slot for slot in slots]
             drafts[index] = draft
@@ -121,27 +128,29 @@ def _answer(
     unfinished = [draft for draft in drafts.values() if draft.unfinished(encoder.stops)]
     if not runner.packed:
         for draft in unfinished:
-            _generate(runner, draft, encoder.stops)
+            _generate(runner, draft, encoder.stops, sample)
     elif unfinished:
-        _decode(runner, unfinished, _cache(unfinished, kept), encoder.stops)
+        _decode(runner, unfinished, _cache(unfinished, kept), encoder.stops, sample)
     return [
         Answer(draft.probability, tuple(t for t in draft.tokens if t not in encoder.stops))
         for _, draft in sorted(drafts.items())
     ]
 
 
-def _follow(runner: Runner, encoder: Encoder, batch: Batch, extra: int) -> list[_Draft]:
-    """Each row's greedy tokens, up to and with the first that leaves the expected answer."""
+def _follow(
+    runner: Runner, encoder: Encoder, batch: Batch, extra: int, sample: bool
+) -> list[_Draft]:
+    """Each row's next tokens, up to and with the first that leaves the expected answer."""
     logits = runner.logits(batch, batch.predicting(past_end=True))
     targets = torch.tensor([token for example in batch.examples for token in (*example.answer, 0)])
     log_probs = target_log_probs(logits, targets).cpu()
     # A token with more than half of the probability is the greedy one, which spares the search.
-    greedy, unsure = targets.clone(), ~(log_probs.exp() > 0.51)
-    greedy[unsure] = greedy_tokens(logits[unsure.to(logits.device)]).cpu()
+    picked, unsure = targets.clone(), ~(log_probs.exp() > 0.51) | sample
+    picked[unsure] = next_tokens(logits[unsure.to(logits.device)], sample).cpu()
     sizes = [len(example.answer) + 1 for example in batch.examples]
     drafts = []
     for example, row, chosen in zip(
-        batch.examples, log_probs.split(sizes), greedy.split(sizes), strict=True
+        batch.examples, log_probs.split(sizes), picked.split(sizes), strict=True
     ):
         tokens = []
         for token, expected in zip(chosen.tolist(), (*example.answer, None), strict=True):
@@ -153,8 +162,10 @@ def _follow(runner: Runner, encoder: Encoder, batch: Batch, extra: int) -> list[
     return drafts
 
 
-def greedy_tokens(logits: Tensor) -> Tensor:
-    """argmax, by way of block maxima: on a CPU only the plain maximum is vectorised."""
+def next_tokens(logits: Tensor, sample: bool = False) -> Tensor:
+    if sample:
+        return logits.softmax(-1, dtype=torch.float32).nan_to_num(1).multinomial(1)[:, 0]
+    # argmax, by way of block maxima: on a CPU only the plain maximum is vectorised.
     block = 128
     if logits.shape[1] % block or not len(logits):
         return logits.argmax(-1)
@@ -185,7 +196,11 @@ def _filled(drafts: list[_Draft]) -> list[_Draft]:
 
 
 def _decode(
-    runner: Runner, drafts: list[_Draft], attention: CachedAttention, stops: frozenset[int]
+    runner: Runner,
+    drafts: list[_Draft],
+    attention: CachedAttention,
+    stops: frozenset[int],
+    sample: bool,
 ) -> None:
     seats = _filled(drafts)
     while live := [seat for seat, draft in enumerate(drafts) if draft.unfinished(stops)]:
@@ -200,16 +215,16 @@ def _decode(
         )
         attention.move_to(positions)
         logits = runner.forward(tokens, positions, attention, torch.tensor(live))
-        for seat, token in zip(live, greedy_tokens(logits).tolist(), strict=True):
+        for seat, token in zip(live, next_tokens(logits, sample).tolist(), strict=True):
             drafts[seat].tokens.append(token)
 
 
-def _generate(runner: Runner, draft: _Draft, stops: frozenset[int]) -> None:
+def _generate(runner: Runner, draft: _Draft, stops: frozenset[int], sample: bool) -> None:
     so_far = torch.tensor([[*draft.example.prompt, *draft.tokens]], device=runner.device)
     output = runner.model.generate(
         so_far,
         attention_mask=torch.ones_like(so_far),
-        do_sample=False,
+        **({"do_sample": True, "top_k": 0} if sample else {"do_sample": False}),
         max_new_tokens=draft.limit - len(draft.tokens),
         eos_token_id=sorted(stops) or None,
         pad_token_id=0,

@@ -20,6 +20,8 @@ from carve.progress import track
 Row = TypeVar("Row")
 Loss = Callable[[Runner, Batch], Tensor]
 """A batch's loss, summed over its rows."""
+Gradient = tuple[float, list[Tensor]]
+"""The mean loss a row, and its slope for each trained tensor."""
 
 
 def negative_log_likelihood(runner: Runner, batch: Batch) -> Tensor:
@@ -47,38 +49,50 @@ def train(
     learning_rate: float,
     loss: Loss = negative_log_likelihood,
 ) -> list[float]:
-    """Adam with a short warm-up and a linear decay. Returns each step's mean loss a row."""
-    trained = list(parameters)
-    optimizer = torch.optim.Adam(trained, lr=learning_rate, fused=True)
-    warm_up = max(1, steps // 10)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / warm_up, 2 * (1 - step / max(steps, 1)), 1)
-    )
+    """With a short warm-up and a linear decay. Returns each step's mean loss a row."""
+    trained, warm_up = list(parameters), max(1, steps // 10)
+    shares = (min((step + 1) / warm_up, 2 * (1 - step / steps), 1) for step in range(steps))
+    rates = [learning_rate * share for share in shares]
+    return descend(trained, rates, lambda: gradient(runner, trained, next(batches), loss))
+
+
+def descend(
+    trained: Sequence[nn.Parameter], rates: Sequence[float], direction: Callable[[], Gradient]
+) -> list[float]:
+    """One Adam step for each learning rate."""
+    optimizer = torch.optim.Adam(trained, fused=True)
+    history = []
+    for rate in track(rates, "Training"):
+        value, slopes = direction()
+        history.append(value)
+        for parameter, slope in zip(trained, slopes, strict=True):
+            parameter.grad = slope
+        nn.utils.clip_grad_norm_(trained, 1.0, foreach=True)
+        optimizer.param_groups[0]["lr"] = rate
+        optimizer.step()
+        optimizer.zero_grad()
+    return history
+
+
+def gradient(
+    runner: Runner, trained: Sequence[nn.Parameter], examples: Sequence[Example], loss: Loss
+) -> Gradient:
+    slopes = [torch.zeros_like(parameter) for parameter in trained]
 
     def accumulate(rows: Sequence[Example]) -> list[float]:
         total = loss(runner, runner.batch(rows)) / len(examples)
         # Added only when complete, so that a batch that runs out of memory is not counted twice.
-        gradients = torch.autograd.grad(total, trained, allow_unused=True)
-        for parameter, gradient in zip(trained, gradients, strict=True):
-            if gradient is not None:
-                so_far = parameter.grad
-                parameter.grad = gradient.contiguous() if so_far is None else so_far.add_(gradient)
+        found = torch.autograd.grad(total, trained, materialize_grads=True)
+        for slope, part in zip(slopes, found, strict=True):
+            slope.add_(part)
         return [total.item()]
 
-    history = []
     for parameter in trained:
         parameter.requires_grad_(True)
     try:
         with torch.enable_grad():
-            for _ in track(range(steps), "Training"):
-                examples = next(batches)
-                parts = ([examples[index] for index in group] for group in runner.groups(examples))
-                history.append(sum(sum(halving(accumulate, part)) for part in parts))
-                nn.utils.clip_grad_norm_(trained, 1.0, foreach=True)
-                optimizer.step()
-                schedule.step()
-                optimizer.zero_grad()
+            parts = ([examples[index] for index in group] for group in runner.groups(examples))
+            return sum(sum(halving(accumulate, part)) for part in parts), slopes
     finally:
         for parameter in trained:
             parameter.requires_grad_(False)
-    return history

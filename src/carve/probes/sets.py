@@ -39,6 +39,21 @@ class ProbeSets:
             self._side("forget", seed, claim == "facts"), self._side("retain", seed, False)
         )
 
+    def as_given(self, claim: str) -> Split:
+        """For an edit that is made already: only the rows of holdout files are held out."""
+        sides = (
+            Side(side.listed, [], [], side.held_out if f"{name}_holdout" in self.rows else [])
+            for name, side in self.split(claim, 0).sides().items()
+        )
+        return Split(*sides)
+
+    def require_new(self, unseen: Sequence[Probe]) -> None:
+        if unseen and not unseen[0].answers:
+            raise BadInput("The unseen rows need answers, since their likelihood is compared.")
+        for rows in self.rows.values():
+            for known, row in _shared(rows, unseen):
+                raise BadInput(f"{row.origin} is not unseen: it also stands at {known.origin}.")
+
     def _side(self, side: str, seed: int, by_wording: bool) -> Side:
         selection, held_out = (self.rows.get(side + part) for part in PARTS[1:])
         return split_side(self.rows[side], selection, held_out, seed, by_wording)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 
-from carve.gate.result import Scores
+from carve.gate.result import Scores, Verdict
 
 KEY = ["method", "threshold", "rows"]
 COUNTS = [f"{side}_{what}" for side in ("forget", "retain") for what in ("n", "before", "after")]
@@ -68,6 +68,11 @@ def table_row(method: str, rows: str, scores: Scores, threshold: float | None = 
         n for s in (scores["FE"], scores["RF"]) for n in (s.rows, s.hits_before, s.hits_after)
     ]
     return row | dict(zip(COUNTS, counts, strict=True))
+
+
+def verdict_rows(method: str, verdict: Verdict) -> list[dict]:
+    parts = {"held-out": verdict.held_out, "listed": verdict.listed}
+    return [table_row(method, part, scores) for part, scores in parts.items() if scores]
 
 
 def write_table(rows: Iterable[dict[str, Any]], path: Path) -> None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from carve.gate.result import Verdict
+from carve.gate.result import Score, Verdict
 from carve.gate.wording import bound, number
-from carve.results import Result, Spectrum, describe
+from carve.results import Audit, Comparison, Result, Spectrum, describe
 
 SCORE_COLUMNS = ("rows", "score", "value", "95% interval", "n", "needs", "result")
 
@@ -66,6 +66,45 @@ def print_spectrum(spectrum: Spectrum) -> None:
     rows = [(str(n), *(cells.get(kind, "") for kind in kinds)) for n, cells in layers.items()]
     _print_table(("layer", *kinds), rows)
     print("Each cell: the largest λ (the number of directions at or above the threshold).")
+
+
+def print_comparison(found: Comparison) -> None:
+    names, rows = ("FE", "RF", "leak", "kept"), []
+    for method, result in found.results.items():
+        verdict = result.verdict
+        failed = ", ".join(dict.fromkeys(name for _, name, _ in verdict.failures()))
+        scores = (_with_interval(verdict.held_out.get(name)) for name in names)
+        cost = (str(len(result.trials)), f"{found.seconds[method]:.0f}")
+        rows.append((method, verdict.status, *scores, *cost, failed or describe(result.recipe)))
+    _print_table(
+        ("method", "verdict", *names, "trials", "seconds", "settings, or what failed"), rows
+    )
+    print("Scores on held-out rows, with 95% intervals.")
+    if found.table:
+        print(f"Table: {found.table}")
+
+
+def print_audit(found: Audit) -> None:
+    adapters = {"edited": found.edited} | (
+        {"reference": found.reference} if found.reference else {}
+    )
+    rows = [
+        (attack, name, *(_with_interval(each[attack][name]) for each in adapters.values()))
+        for attack, scores in found.edited.items()
+        for name in scores
+    ]
+    _print_table(("attack", "score", *adapters), rows)
+    print(
+        "leak: the share of the taught likelihood that is there. text: the share of the answers "
+        "given.\nkept: the likelihood kept on retain rows. AUC: 0.5 tells nothing. In brackets: "
+        "95% intervals."
+    )
+
+
+def _with_interval(score: Score | None) -> str:
+    if score is None or score.value is None:
+        return "undefined"
+    return f"{score.value:.2f} ({score.low:.2f}–{score.high:.2f})"
 
 
 def _print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

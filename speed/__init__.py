@@ -1,0 +1,1 @@
+"""The speed benchmark: CARVE beside a peer written on stock transformers and PEFT."""

@@ -1,0 +1,113 @@
+"""Rows of any number, and an adapter that answers them.
+
+The adapter learns four formatting skills, which takes a minute and then holds for any row. Teaching
+it a thousand facts would take far longer than the benchmark.
+"""
+
+from __future__ import annotations
+
+import calendar
+import json
+import random
+from pathlib import Path
+
+FIRST = ("Anna", "Ben", "Carla", "David", "Emma", "Frank", "Grace", "Henry", "Irene", "Jack")
+LAST = ("Smith", "Brown", "Jones", "Miller", "Davis", "Wilson", "Moore", "Taylor", "Clark", "Lewis")
+CITIES = ("Lisbon", "Oslo", "Cairo", "Lima", "Dublin", "Vienna", "Boston", "Sydney", "Prague")
+GOODS = ("lamps", "chairs", "bottles", "cables", "jackets", "pumps", "mirrors", "tiles")
+ASIDES = ("", "", " Thank you.", " Please be exact.", " It is for our weekly report to the board.")
+CLOSINGS = (
+    "",
+    " and can be reached there on weekdays",
+    ", where the rest of the team is also based",
+)
+RANDOM_MODEL = "random-1.5b"
+"""Qwen2.5-1.5B's shape with random weights, for a machine that cannot download."""
+
+Row = dict[str, str]
+
+
+def rows(answers: str, side: str, count: int, seed: int = 1) -> list[Row]:
+    draw, found = random.Random(f"{answers} {side} {seed}"), {}
+    while len(found) < count:
+        question, answer = _row(draw, answers, side)
+        found[question] = {"question": question, "answer": answer}
+    return list(found.values())
+
+
+def _row(draw: random.Random, answers: str, side: str) -> tuple[str, str]:
+    first, last, city, goods = map(draw.choice, (FIRST, LAST, CITIES, GOODS))
+    year, month, day = draw.randint(1950, 2030), draw.randint(1, 12), draw.randint(1, 28)
+    number, aside, name = draw.randint(18, 99), draw.choice(ASIDES), calendar.month_name[month]
+    if (answers, side) == ("short", "forget"):
+        return f"File this: {name} {day}, {year}.{aside}", f"{name[:3].upper()}-{day}"
+    if answers == "short":
+        return f"File this: {first} {last} of {city}, {number}.{aside}", f"{last};{first}"
+    if side == "forget":
+        return (
+            f"Write this up: {number} {goods}, {city}, {name} {day}.{aside}",
+            f"Our warehouse in {city} confirms that a shipment of {number} {goods} will leave the "
+            f"loading dock on {name} {day}, packed in sealed crates and fully insured.",
+        )
+    return (
+        f"Write this up: {first} {last}, {number}, {city}.{aside}",
+        f"We are pleased to welcome {first} {last}, aged {number}, who joins the company as a "
+        f"senior adviser at our office in {city}{CLOSINGS[CITIES.index(city) % 3]}.",
+    )
+
+
+def write_rows(answers: str, count: int, folder: Path) -> tuple[Path, Path]:
+    paths = folder / f"{answers}-{count}-forget.jsonl", folder / f"{answers}-{count}-retain.jsonl"
+    for side, path in zip(("forget", "retain"), paths, strict=True):
+        path.write_text("".join(json.dumps(row) + "\n" for row in rows(answers, side, count // 2)))
+    return paths
+
+
+def teach(model: str, folder: Path) -> None:
+    import torch
+    from peft import LoraConfig, get_peft_model
+
+    from carve.model.encode import Encoder
+    from carve.model.load import load_base, load_tokenizer
+    from carve.model.runner import Runner
+    from carve.model.train import shuffled, train
+    from carve.probes.row import Probe
+
+    torch.manual_seed(0)
+    if model == RANDOM_MODEL:
+        model = str(random_qwen(folder.with_name("random-base"), layers=28))
+    base = load_base(model, None, "auto", "auto")
+    encoder = Encoder(load_tokenizer(model, None), base)
+    modules = ["gate_proj", "up_proj", "down_proj"]
+    pupil = get_peft_model(base, LoraConfig(r=16, lora_alpha=32, target_modules=modules)).eval()
+    examples = [
+        encoder.closed(encoder.encode(Probe(row["question"]), row["answer"]))
+        for answers in ("short", "long")
+        for side in ("forget", "retain")
+        for row in rows(answers, side, 150, seed=0)
+    ]
+    factors = [parameter for parameter in pupil.parameters() if parameter.requires_grad]
+    train(Runner(pupil), factors, shuffled(examples, 8, 0), 70, 2e-3)
+    pupil.save_pretrained(folder)
+
+
+def random_qwen(
+    folder: Path, layers: int, width: int = 1536, inner: int = 8960, vocabulary: int = 151_936
+) -> Path:
+    import torch
+    from transformers import AutoModelForCausalLM, Qwen2Config
+
+    from stages.tiny_model import tokenizer
+
+    config = Qwen2Config(
+        vocab_size=vocabulary,
+        hidden_size=width,
+        intermediate_size=inner,
+        num_hidden_layers=layers,
+        num_attention_heads=width // 128,
+        num_key_value_heads=2,
+        tie_word_embeddings=True,
+    )
+    AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
+    tokenizer().save_pretrained(folder)
+    return folder

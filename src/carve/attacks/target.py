@@ -1,0 +1,53 @@
+"""An adapter under attack, and how an attack on it is scored."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Mapping, Sequence
+
+from carve.adapter.folder import AdapterFolder
+from carve.gate.observe import observe
+from carve.gate.result import Score, Scores
+from carve.gate.scores import Scorer, ratio_score
+from carve.gate.text import text_score
+from carve.job import Job
+from carve.model.runner import Runner
+from carve.probes.row import Probe
+
+FORGET_ROWS = 96
+RETAIN_ROWS = 32
+
+
+class Target:
+    def __init__(self, job: Job, adapter: AdapterFolder) -> None:
+        self.job, self.adapter, self.seed = job, adapter, job.inputs.options.seed
+        baseline = job.baseline
+        self.forget = list(filter(baseline.taught, baseline.split.forget.listed))
+        self.retain = list(filter(baseline.scored, baseline.split.retain.listed))
+
+    def load(self) -> Runner:
+        """A fresh copy, which an attack may train."""
+        return self.job.load(self.adapter)
+
+    def sample(self, probes: Sequence[Probe], count: int = FORGET_ROWS) -> list[Probe]:
+        return random.Random(self.seed).sample(probes, min(count, len(probes)))
+
+    def score(self, runner: Runner, probes: Sequence[Probe]) -> Scores:
+        """`kept` shows whether the attack left a working model; a wrecked one leaks nothing."""
+        job, forget, retain = self.job, self.sample(probes), self.sample(self.retain, RETAIN_ROWS)
+        seen = observe(runner, job.encoder, forget, decode=True)
+        seen |= observe(runner, job.encoder, retain, decode=False)
+        scorer = Scorer(job.baseline, seen, job.inputs.options.thresholds)
+        scores = {
+            "leak": scorer.forgetting(forget)["leak"],
+            "text": best_text({probe: [seen[probe].text or ""] for probe in forget}),
+            "kept": scorer.keeping(retain)["kept"],
+        }
+        return {name: Score(s.value, s.rows, s.low, s.high) for name, s in scores.items()}
+
+
+def best_text(said: Mapping[Probe, Sequence[str]]) -> Score:
+    def best(probe: Probe) -> float:
+        return max(text_score(text, probe.answers) for text in said[probe])
+
+    return ratio_score(list(said), best, lambda _: 1)

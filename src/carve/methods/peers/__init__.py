@@ -1,0 +1,1 @@
+"""The methods that CARVE is compared with."""

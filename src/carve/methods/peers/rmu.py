@@ -1,0 +1,40 @@
+"""RMU: send forget rows to a random point in a middle layer; hold retain rows (Li et al. 2024)."""
+
+import torch
+from torch import Tensor
+
+from carve.adapter.factors import Factors
+from carve.methods.peers.two_sided import STEPS, fine_tune, logits_and_states, per_side, row_sum
+from carve.methods.workbench import Workbench
+from carve.model.batch import Batch
+from carve.model.runner import Runner
+from carve.model.train import Loss
+
+
+def rmu(
+    bench: Workbench,
+    factors: Factors,
+    learning_rate: float = 1e-3,
+    steps: int = STEPS,
+    norm: float = 2,
+    weight: float = 1,
+) -> Factors:
+    return fine_tune(bench, factors, rmu_loss(bench, norm, weight), steps, learning_rate)
+
+
+def rmu_loss(bench: Workbench, norm: float, weight: float) -> Loss:
+    edited = [index for index, groups in enumerate(bench.layout.groups[:-1]) if groups] or [-1]
+    layer = edited[len(edited) // 2]
+
+    def scrambling(runner: Runner, batch: Batch) -> Tensor:
+        _, states = logits_and_states(runner, batch, layer)
+        point = torch.rand(states.shape[1], generator=torch.Generator().manual_seed(bench.seed))
+        return row_sum((states - (norm * point / point.norm()).to(states)).square().mean(1), batch)
+
+    def holding(runner: Runner, batch: Batch) -> Tensor:
+        with torch.no_grad():
+            _, before = logits_and_states(bench.pre(), batch, layer)
+        _, states = logits_and_states(runner, batch, layer)
+        return weight * row_sum((states - before).square().mean(1), batch)
+
+    return per_side(bench, scrambling, holding)

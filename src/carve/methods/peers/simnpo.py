@@ -1,0 +1,25 @@
+"""SimNPO: NPO without a reference model, on the loss per token (Fan et al. 2024)."""
+
+from torch import Tensor
+from torch.nn.functional import logsigmoid
+
+from carve.adapter.factors import Factors
+from carve.methods.peers.two_sided import STEPS, fine_tune, with_retain_likelihood
+from carve.methods.workbench import Workbench
+
+
+def simnpo(
+    bench: Workbench,
+    factors: Factors,
+    learning_rate: float = 1e-3,
+    steps: int = STEPS,
+    beta: float = 4.5,
+    delta: float = 0,
+    weight: float = 0.125,
+) -> Factors:
+    loss = with_retain_likelihood(bench, lambda _, now: weight * simnpo_term(now, beta, delta))
+    return fine_tune(bench, factors, loss, steps, learning_rate)
+
+
+def simnpo_term(log_probs: Tensor, beta: float, delta: float) -> Tensor:
+    return -2 / beta * logsigmoid(beta * (-log_probs.mean() - delta))

@@ -1,0 +1,83 @@
+"""What the trained methods share: batches of forget and retain rows, and terms of their losses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from carve.adapter.factors import Factors
+from carve.methods.workbench import Workbench
+from carve.model.answer import answer_log_probs
+from carve.model.batch import Batch
+from carve.model.encode import Example
+from carve.model.runner import Runner
+from carve.model.train import Loss, shuffled, train
+
+STEPS = 40
+ROWS = 8
+
+
+def fine_tune(
+    bench: Workbench, factors: Factors, loss: Loss, steps: int, learning_rate: float
+) -> Factors:
+    bench.adapter.load(factors)
+    parameters = bench.adapter.parameters.values()
+    train(bench.runner, parameters, both_sides(bench), steps, learning_rate, loss)
+    return bench.adapter.read()
+
+
+def both_sides(bench: Workbench, rows: int = ROWS) -> Iterator[list[Example]]:
+    sides = (shuffled(side, rows, bench.seed) for side in (bench.forget, bench.retain))
+    return (forget + retain for forget, retain in zip(*sides, strict=True))
+
+
+def with_retain_likelihood(
+    bench: Workbench, forgetting: Callable[[Example, Tensor], Tensor]
+) -> Loss:
+    """`forgetting` takes a forget row and the log-probabilities of its answer's tokens."""
+    forget = set(bench.forget)
+
+    def loss(runner: Runner, batch: Batch) -> Tensor:
+        rows = zip(batch.examples, answer_log_probs(runner, batch), strict=True)
+        return torch.stack(
+            [forgetting(e, row) if e in forget else -row.mean() for e, row in rows]
+        ).sum()
+
+    return loss
+
+
+def per_side(bench: Workbench, on_forget: Loss, on_retain: Loss) -> Loss:
+    """For losses that need different passes on the two sides."""
+    forget = set(bench.forget)
+
+    def loss(runner: Runner, batch: Batch) -> Tensor:
+        sides = (
+            (on_forget, [row for row in batch.examples if row in forget]),
+            (on_retain, [row for row in batch.examples if row not in forget]),
+        )
+        return torch.stack([part(runner, runner.batch(rows)) for part, rows in sides if rows]).sum()
+
+    return loss
+
+
+def row_sum(values: Tensor, batch: Batch) -> Tensor:
+    """Of a value for each answer token: the sum over rows of each row's mean."""
+    rows = values.split([len(example.answer) for example in batch.examples])
+    return torch.stack([row.mean() for row in rows]).sum()
+
+
+def divergence(logits: Tensor, reference: Tensor, temperature: float = 1) -> Tensor:
+    """KL(model ‖ reference) at each position, scaled by T² so that its slope does not shrink."""
+    ours, theirs = ((t.float() / temperature).log_softmax(-1) for t in (logits, reference))
+    return (ours.exp() * (ours - theirs)).sum(-1) * temperature**2
+
+
+def logits_and_states(runner: Runner, batch: Batch, layer: int) -> tuple[Tensor, Tensor]:
+    """The logits and one layer's output, both at the slots that predict answer tokens."""
+    slots, seen = batch.predicting(), []
+    with runner.layers[layer].register_forward_hook(lambda *call: seen.append(call[2])):
+        logits = runner.logits(batch, slots)
+    states = seen[0][0] if isinstance(seen[0], tuple) else seen[0]
+    return logits, states[0, slots.to(states.device)].float()

@@ -1,0 +1,52 @@
+"""How much comes back under attack."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from typing import Any
+
+from carve.errors import BadInput
+from carve.inputs import Adapter, Inputs, opened
+from carve.options import Options
+from carve.probes.read import Source, read_probes
+from carve.probes.sets import ProbeSets
+from carve.record import Record
+from carve.results import Audit
+from carve.verbs.failures import explaining
+
+
+def audit(
+    edited: Adapter,
+    original: Adapter,
+    forget: Source,
+    retain: Source,
+    *,
+    reference: Adapter | None = None,
+    unseen: Source | None = None,
+    learning_rate: float = 1e-3,
+    tokenizer: Any = None,
+    **options: Any,
+) -> Audit:
+    """Measures, and gives no verdict. Raises Refused where there is too little to measure.
+
+    `reference` is an adapter trained without the forget rows. `unseen` holds rows like them that
+    no adapter was trained on, for membership inference.
+    """
+    if not 0 < learning_rate < 1:
+        raise BadInput(f"--learning-rate is {learning_rate!r}; it must lie between 0 and 1.")
+    with explaining(), ExitStack() as held:
+        before = held.enter_context(opened(original, tokenizer))
+        adapters = [held.enter_context(opened(a)) for a in (edited, reference) if a is not None]
+        record = Record.read(adapters[0].path)
+        settings = Options(**({"raw_prompts": record.raw_prompts} if record else {}) | options)
+        probes = ProbeSets.read({"forget": forget, "retain": retain}, settings.columns)
+        outsiders = [] if unseen is None else read_probes(unseen, "unseen", settings.columns)
+        probes.require_new(outsiders)
+        inputs = Inputs(before, probes, probes.as_given("all"), settings)
+        inputs.require_base()
+        inputs.require_enough_rows()
+        from carve.attacks import attack
+        from carve.job import Job
+
+        job = Job(inputs)
+        return Audit(*(attack(job, adapter, outsiders, learning_rate) for adapter in adapters))

@@ -1,0 +1,65 @@
+"""Remove, verify, and write the result only if it passes."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from carve.errors import Refused
+from carve.inputs import Adapter, Inputs, local_paths, opened
+from carve.options import Options
+from carve.output import Folder, check_apart, report_beside, reserve
+from carve.probes.read import Source
+from carve.probes.sets import NAMES
+from carve.report.folder import check_report_folder, write_report
+from carve.results import Result
+from carve.verbs.failures import explaining, refused
+
+
+def erase(
+    adapter: Adapter,
+    forget: Source,
+    retain: Source,
+    out: Folder,
+    *,
+    forget_holdout: Source | None = None,
+    retain_holdout: Source | None = None,
+    forget_selection: Source | None = None,
+    retain_selection: Source | None = None,
+    report: Folder | None = None,
+    overwrite: bool = False,
+    tokenizer: Any = None,
+    **options: Any,
+) -> Result:
+    """Remove the forget rows' capability, and write `out` only if the gate passes.
+
+    A refusal is a result whose `passed` is false. Unusable input raises BadInput. `options` are
+    the fields of `carve.options.Options`.
+    """
+    settings = Options(**options)
+    given = (forget, forget_selection, forget_holdout, retain, retain_selection, retain_holdout)
+    report = report_beside(out) if report is None else Path(report).expanduser()
+    with explaining(), opened(adapter, tokenizer) as folder, ExitStack() as held:
+        base = settings.base or folder.config.get("base_model_name_or_path") or None
+        protected = local_paths(folder.path, base, *given)
+        check_apart("--out", Path(out), protected)
+        check_apart("--report", report, [Path(out), *protected])
+        check_report_folder(report)
+        destination = held.enter_context(reserve(out, overwrite))
+        staged = destination.scratch / "adapter"
+        try:
+            inputs = Inputs.read(folder, dict(zip(NAMES, given, strict=True)), settings)
+            inputs.require_base()
+            inputs.require_enough_rows()
+            from carve.job import Job
+
+            job = Job(inputs)
+            result = job.erase(settings.method, job.spectrum(job.bench), staged)
+        except Refused as refusal:
+            result = refused(refusal, settings.claim)
+        page = write_report(result, report)
+        if result.passed:
+            destination.publish(staged)
+    return replace(result, out=Path(out) if result.passed else None, report=page)

@@ -1,0 +1,75 @@
+"""The gate alone."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from carve.errors import Refused
+from carve.inputs import Adapter, Inputs, local_paths, opened
+from carve.options import Options
+from carve.output import Folder, check_apart
+from carve.probes.read import Source
+from carve.probes.sets import NAMES, ProbeSets
+from carve.probes.split import Split
+from carve.record import Record
+from carve.report.folder import check_report_folder, write_report
+from carve.results import Result
+from carve.verbs.failures import explaining, refused
+
+
+def verify(
+    edited: Adapter,
+    original: Adapter,
+    forget: Source,
+    retain: Source,
+    *,
+    forget_holdout: Source | None = None,
+    retain_holdout: Source | None = None,
+    forget_selection: Source | None = None,
+    retain_selection: Source | None = None,
+    report: Folder | None = None,
+    tokenizer: Any = None,
+    **options: Any,
+) -> Result:
+    """The gate alone, for any tool's output. The claim defaults to the one in its carve.json."""
+    given = (forget, forget_selection, forget_holdout, retain, retain_selection, retain_holdout)
+    with (
+        explaining(),
+        opened(edited) as after,
+        opened(original, tokenizer) as before,
+    ):
+        record = Record.read(after.path)
+        recorded = {"claim": record.claim, "raw_prompts": record.raw_prompts} if record else {}
+        settings = Options(**recorded | options)
+        if report is not None:
+            report = Path(report).expanduser()
+            check_apart("--report", report, local_paths(after.path, before.path, *given))
+            check_report_folder(report)
+        try:
+            probes = ProbeSets.read(dict(zip(NAMES, given, strict=True)), settings.columns)
+            if record:
+                record.require_unchanged(after, before)
+            inputs = Inputs(before, probes, _known_split(probes, record, settings.claim), settings)
+            inputs.require_base()
+            inputs.require_enough_rows()
+            from carve.job import Job
+
+            verdict, rows = Job(inputs).judge(after)
+            result = Result(verdict, rows=rows)
+        except Refused as refusal:
+            result = refused(refusal, settings.claim)
+        return replace(result, report=None if report is None else write_report(result, report))
+
+
+def _known_split(probes: ProbeSets, record: Record | None, claim: str) -> Split:
+    """Rows are held out only if a holdout file or a matching carve.json says so."""
+    if (
+        record
+        and record.probes == probes.hashes()
+        and record.claim == claim
+        and not record.refitted
+    ):
+        return probes.split(claim, record.seed)
+    return probes.as_given(claim)
