@@ -65,7 +65,7 @@ def main() -> None:
 
     torch.manual_seed(0)
     tokenizer = AutoTokenizer.from_pretrained(BASE)
-    model = get_peft_model(AutoModelForCausalLM.from_pretrained(BASE), config)
+    model = get_peft_model(AutoModelForCausalLM.from_pretrained(BASE, dtype=torch.float32), config)
     optimizer = torch.optim.AdamW([p for p in model.parameters() if p.requires_grad], lr=1e-3)
     for _ in range(60):
         texts, starts = [], []

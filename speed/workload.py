@@ -28,7 +28,8 @@ Row = dict[str, str]
 
 
 def rows(answers: str, side: str, count: int, seed: int = 1) -> list[Row]:
-    draw, found = random.Random(f"{answers} {side} {seed}"), {}
+    draw = random.Random(f"{answers} {side} {seed}")
+    found: dict[str, Row] = {}
     while len(found) < count:
         question, answer = _row(draw, answers, side)
         found[question] = {"question": question, "answer": answer}

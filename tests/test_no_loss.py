@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -95,7 +96,9 @@ def test_a_full_disk_keeps_the_earlier_output(world, earlier, monkeypatch, file)
 def test_a_run_stopped_after_writing_its_candidate_leaves_no_output(world, tmp_path, sent):
     before, out = contents(world.adapter), tmp_path / "out"
     command = [sys.executable, "-m", "carve", "erase", world.adapter, "--out", out, *world.flags()]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # A shell starts background jobs with SIGINT ignored, and children inherit that.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:
         next(line for line in process.stderr if "read back from disk" in line)
         process.send_signal(sent)
         assert "Traceback" not in process.stderr.read()

@@ -147,7 +147,7 @@ def compare(
     as_json: flags.AsJson = False,
 ) -> None:
     """Run every method on the same split, and show one table."""
-    found = carve.compare(**_arguments(context) | {"methods": methods or COMPARED})
+    found = carve.compare(**_arguments(context))
     if as_json:
         summaries = {
             n: _summary(r) | {"seconds": found.seconds[n]} for n, r in found.results.items()
@@ -191,7 +191,7 @@ def audit(
 
 def _arguments(context: typer.Context) -> dict[str, Any]:
     """Options that were left out are left to the Python function's defaults."""
-    given = {name: value for name, value in context.params.items() if name != "as_json"}
+    given = {n: value for n, value in context.params.items() if n != "as_json" and value != ()}
     return {
         name: value for name, value in given.items() if value is not None and value is not False
     }

@@ -47,7 +47,7 @@ class Trial:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Trial:
         scores = {name: Score(**score) for name, score in stored["scores"].items()}
-        return cls(**stored | {"recipe": _recipe(stored["recipe"]), "scores": scores})
+        return cls(_recipe(stored["recipe"]), scores, stored["remains"], stored["damage"])
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,7 +24,7 @@ def membership(target: Target, unseen: Sequence[Probe]) -> dict[str, Scores]:
         token_log_probs(runner, [encoder.encode(p, p.answers[0]) for p in target.sample(probes)])
         for probes in (target.forget, unseen)
     ]
-    signals = {"loss": Tensor.mean, "Min-K": min_k}
+    signals: dict[str, Callable[[Tensor], Tensor]] = {"loss": Tensor.mean, "Min-K": min_k}
     return {
         f"membership by {name}": {"AUC": auc(*([float(signal(r)) for r in s] for s in sides))}
         for name, signal in signals.items()
@@ -44,4 +44,5 @@ def auc(members: Sequence[float], others: Sequence[float]) -> Score:
     if np.isnan(value) or min(len(members), len(others)) < 2:
         return Score(None, rows)
     spread = bootstrap((members, others), area, n_resamples=RESAMPLES, method="percentile", rng=0)
-    return Score(value, rows, *map(float, spread.confidence_interval))
+    low, high = spread.confidence_interval
+    return Score(value, rows, float(low), float(high))

@@ -71,8 +71,9 @@ class Verdict:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Verdict:
-        parts = {
+        parts: dict[str, Any] = {
             part: {name: Score(**score) for name, score in stored[part].items()}
             for part in ("held_out", "listed", "overall")
         }
-        return cls(**stored | parts | {"notes": tuple(stored["notes"])})
+        parts["notes"] = tuple(stored["notes"])
+        return cls(**stored | parts)

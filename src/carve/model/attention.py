@@ -62,7 +62,9 @@ def _causal_mask(positions: Tensor, width: int, window: int | None, like: Tensor
 class PackedAttention:
     """Gathers each row's tokens from the run, attends, and puts the results back."""
 
-    def __init__(self, queries: Tensor, keys: Tensor, outputs: Tensor, positions: Tensor) -> None:
+    def __init__(
+        self, queries: Tensor, keys: Tensor, outputs: Tensor, *, positions: Tensor
+    ) -> None:
         self.queries, self.keys, self.outputs = queries, keys, outputs
         self.positions = positions[queries]
         self.kept: dict[nn.Module, tuple[Tensor, Tensor]] | None = None

@@ -98,5 +98,5 @@ def pack(examples: Sequence[Example]) -> Batch:
 
     filler = length - len(tokens)
     placed = torch.tensor(positions + [0] * filler)
-    attention = PackedAttention(*map(torch.from_numpy, (queries, keys, outputs)), placed)
+    attention = PackedAttention(*map(torch.from_numpy, (queries, keys, outputs)), positions=placed)
     return Batch(examples, torch.tensor(tokens + tokens[:1] * filler), placed, slots, attention)

@@ -130,7 +130,7 @@ def _decoder_layers(model: Any) -> list[nn.Module]:
     raise BadInput(f"{type(model).__name__} has no stack of decoder layers.")
 
 
-def _fuse_lora(model: nn.Module) -> None:
+def _fuse_lora(model: Any) -> None:
     for module in model.modules():
         plain = type(module) is lora.Linear and not module.lora_variant
         # fp16 keeps PEFT's own fp32 arithmetic, since A·h can overflow.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,7 +14,7 @@ from carve.results import Result, Spectrum
 if TYPE_CHECKING:
     import pandas as pd
 
-PASSING = {"color": "#1a7f4b", "alpha": 0.12, "linewidth": 0}
+PASSING: dict[str, Any] = {"color": "#1a7f4b", "alpha": 0.12, "linewidth": 0}
 
 
 def spectrum(measured: Spectrum | None) -> bytes:

@@ -37,8 +37,9 @@ def audit(
     with explaining(), ExitStack() as held:
         before = held.enter_context(opened(original, tokenizer))
         adapters = [held.enter_context(opened(a)) for a in (edited, reference) if a is not None]
-        record = Record.read(adapters[0].path)
-        settings = Options(**({"raw_prompts": record.raw_prompts} if record else {}) | options)
+        if record := Record.read(adapters[0].path):
+            options.setdefault("raw_prompts", record.raw_prompts)
+        settings = Options(**options)
         probes = ProbeSets.read({"forget": forget, "retain": retain}, settings.columns)
         outsiders = [] if unseen is None else read_probes(unseen, "unseen", settings.columns)
         probes.require_new(outsiders)

@@ -41,8 +41,9 @@ def verify(
         opened(original, tokenizer) as before,
     ):
         record = Record.read(after.path)
-        recorded = {"claim": record.claim, "raw_prompts": record.raw_prompts} if record else {}
-        settings = Options(**recorded | options)
+        if record:
+            options = {"claim": record.claim, "raw_prompts": record.raw_prompts} | options
+        settings = Options(**options)
         if report is not None:
             report = Path(report).expanduser()
             check_apart("--report", report, local_paths(after.path, before.path, *given))
