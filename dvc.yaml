@@ -201,6 +201,36 @@ stages:
     outs:
       - models/syn2cap/gated
 
+  report:
+    desc: Write the metrics, the FE/RF table, the figures and the HTML report.
+    meta: {study: syn2cap}
+    cmd: python -m stages.report
+    deps:
+      - stages/report.py
+      - src/carve/report
+      - models/syn2cap/gated
+      - models/syn2cap/merge.json
+    outs:
+      - reports/syn2cap/report.html
+      - reports/syn2cap/summary.md: {cache: false}
+      - reports/syn2cap/fe_rf.csv: {cache: false}
+    metrics:
+      - reports/syn2cap/metrics.json: {cache: false}
+    plots:
+      - reports/syn2cap/spectrum.png: {cache: false}
+      - reports/syn2cap/trade_off.png: {cache: false}
+
+  promote:
+    desc: Publish the adapter if it passed. Follows the report, so that a refusal has one too.
+    meta: {study: syn2cap}
+    cmd: python -m stages.promote
+    deps:
+      - stages/promote.py
+      - models/syn2cap/gated
+      - reports/syn2cap/summary.md
+    outs:
+      - models/syn2cap/erased: {persist: true}
+
   sweep:
     desc: The paper's cut at each λ, with the corrected and the printed projector.
     meta: {study: syn2cap}
@@ -257,38 +287,21 @@ stages:
     outs:
       - models/syn2cap/controls.json
 
-  report:
-    desc: Write the metrics, the FE/RF table, the figures and the HTML report.
+  checks-report:
+    desc: Write the sweep's and the controls' table, metrics and figure.
     meta: {study: syn2cap}
-    cmd: python -m stages.report
+    cmd: python -m stages.checks_report
     deps:
-      - stages/report.py
+      - stages/checks_report.py
       - src/carve/report
-      - models/syn2cap/gated
-      - models/syn2cap/merge.json
       - models/syn2cap/sweep.csv
       - models/syn2cap/controls.json
     outs:
-      - reports/syn2cap/report.html
-      - reports/syn2cap/summary.md: {cache: false}
-      - reports/syn2cap/fe_rf.csv: {cache: false}
+      - reports/syn2cap/checks/fe_rf.csv: {cache: false}
     metrics:
-      - reports/syn2cap/metrics.json: {cache: false}
+      - reports/syn2cap/checks/metrics.json: {cache: false}
     plots:
-      - reports/syn2cap/spectrum.png: {cache: false}
-      - reports/syn2cap/trade_off.png: {cache: false}
-      - reports/syn2cap/sweep.png: {cache: false}
-
-  promote:
-    desc: Publish the adapter if it passed. Follows the report, so that a refusal has one too.
-    meta: {study: syn2cap}
-    cmd: python -m stages.promote
-    deps:
-      - stages/promote.py
-      - models/syn2cap/gated
-      - reports/syn2cap/summary.md
-    outs:
-      - models/syn2cap/erased: {persist: true}
+      - reports/syn2cap/checks/sweep.png: {cache: false}
 
   # Your own adapters. What these stages write holds the data that you want gone, so none of it
   # enters the cache or a remote.

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from carve.gate.result import Verdict
 from carve.report import figures
 from carve.report.page import render_page
-from carve.report.tables import read_table, table_row, verdict_rows, write_table
+from carve.report.tables import verdict_rows, write_table
 from carve.report.terminal import SCORE_COLUMNS, headline, score_rows
 from carve.results import Result, describe
 from stages.settings import MODELS, read_json, run, write_json
@@ -23,15 +22,8 @@ def main() -> None:
     study.reports.mkdir(parents=True, exist_ok=True)
 
     if not study.own:
-        stored = read_json(MODELS / "controls.json")
-        for name, control in ((n, Verdict.from_json(v)) for n, v in stored.items()):
-            rows.append(table_row(f"{name} adapter", "held-out", control.held_out))
-            metrics[f"control_{name}"] = control.status
         for state, sides in read_json(MODELS / "merge.json").items():
             metrics |= {f"{state}_{side}": round(value, 3) for side, value in sides.items()}
-        sweep = read_table(MODELS / "sweep.csv")
-        rows += sweep.to_dict("records")
-        drawn["sweep"] = figures.sweep(sweep)
         (study.reports / "report.html").write_text(render_page(result), encoding="utf-8")
 
     write_table(rows, study.reports / "fe_rf.csv")

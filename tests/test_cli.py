@@ -113,7 +113,7 @@ def test_the_wheel_holds_only_carve_and_erases_outside_the_checkout(world, tmp_p
     done = subprocess.run(
         [sys.executable, "-c", script, "erase", world.adapter, "--out", "out", *world.flags()],
         cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(site)},
+        env=os.environ | {"PYTHONPATH": str(site), "PYTHONIOENCODING": "ascii"},
         capture_output=True,
         text=True,
     )

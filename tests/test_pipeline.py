@@ -64,10 +64,13 @@ def built(tmp_path_factory):
 
 def test_the_pipeline_erases_and_its_controls_hold(built):
     metrics = json.loads((built.path / "reports/syn2cap/metrics.json").read_text())
+    metrics |= json.loads((built.path / "reports/syn2cap/checks/metrics.json").read_text())
     controls = (metrics["control_input"], metrics["control_retrained"])
     assert (metrics["verdict"], *controls) == ("erased", "refused", "erased")
     assert metrics["raw_A"] < 0.95 <= min(metrics["restored_A"], metrics["restored_B"])
-    assert "printed projector" in set(read_table(built.path / "reports/syn2cap/fe_rf.csv").method)
+    assert "printed projector" in set(
+        read_table(built.path / "reports/syn2cap/checks/fe_rf.csv").method
+    )
     assert "Running" not in built.run("dvc repro").stdout
     built.run("dvc plots show")
     assert (built.path / "dvc_plots/index.html").read_text().count("<img") == 3
@@ -114,7 +117,7 @@ def test_a_users_adapter_stays_out_of_the_cache_and_survives_a_refusal(
 def test_a_stricter_threshold_retrains_nothing_and_shows_in_the_metrics_diff(built):
     promoted = open_adapter(built.path / "models/syn2cap/erased").hashes()
     built.set(gate={"min_fe": 0.9, "min_rf": 1.0, "max_leak": 0.1})
-    done = built.run("dvc repro", check=False)
+    done = built.run("dvc repro promote", check=False)
     assert "Refused: kept is" in done.stdout and "Running stage 'train" not in done.stdout
     assert open_adapter(built.path / "models/syn2cap/erased").hashes() == promoted
     built.commit()

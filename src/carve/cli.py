@@ -1,5 +1,6 @@
 """The `carve` command."""
 
+import io
 import json
 import os
 import signal
@@ -214,6 +215,8 @@ def main() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every console has λ and ≤.
     # Leave by an exception, so that unfinished output is cleared away.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     show_steps()

@@ -29,6 +29,8 @@ from carve.record import Record
 from carve.results import ModuleSpectrum, Result, Spectrum
 from carve.search import Search
 
+SPECTRUM_ROWS = 128
+
 
 class Job:
     def __init__(self, inputs: Inputs) -> None:
@@ -109,7 +111,7 @@ class Job:
 
     def spectrum(self, bench: Workbench) -> Spectrum:
         log.info("Measuring the spectrum")
-        rotations = self.runner.restarting(lambda: inner.spectrum(bench))
+        rotations = self.runner.restarting(lambda: inner.spectrum(bench, SPECTRUM_ROWS))
         return Spectrum(
             [
                 ModuleSpectrum(layer, site.kind, rotations[site].eigenvalues.tolist())

@@ -70,6 +70,8 @@ class Search:
     def _climb(self, ladder: Ladder) -> None:
         """Bisect: stronger while too much remains, gentler while too much is lost."""
         low, high, rung = 0, len(ladder.steps) - 1, ladder.start
+        if ladder.gentle_start is not None and any(map(_removed_most, self.trials)):
+            rung = ladder.gentle_start
         for _ in range(ladder.tries):
             recipe = (ladder.steps[rung],)
             trial = self._try(recipe, apply_recipe(self.bench, recipe))
@@ -81,7 +83,8 @@ class Search:
 
     def _try(self, recipe: Recipe, factors: Factors) -> Trial:
         self.bench.adapter.load(factors)
-        # Likelihoods take one pass. Answers are generated only for an edit that might be chosen.
+        # Likelihoods take one pass. Only an edit that might be chosen is asked for answers, and
+        # checked on fitted rows, which go more easily than the others.
         trial = self._score(recipe, decode=False)
         if trial.shortfall <= 1:
             trial = self._score(recipe, decode=True)
@@ -96,7 +99,8 @@ class Search:
 
     def _score(self, recipe: Recipe, decode: bool) -> Trial:
         gate, general = self.gate, general_probes("selection")
-        forget = list(dict.fromkeys([*self._forget, *self._fitted]))
+        fitted = self._fitted if decode else []
+        forget = list(dict.fromkeys([*self._forget, *fitted]))
         scorer = gate.scorer(self.bench.runner, forget, self._retain, general, decode)
         scores: Scores = scorer.forgetting(self._forget) | scorer.keeping(self._retain)
         scores["general"] = scorer.general(general)
@@ -105,9 +109,10 @@ class Search:
         used = {name: _allowance_used(score) for name, score in scores.items()}
 
         # The refit can mend a survivor that the edit never saw, unless its wording is held out.
-        promised = forget if gate.claim == "facts" else self._fitted
+        promised = forget if gate.claim == "facts" else fitted
         survivors = gate.survivors(scorer, promised)
-        scores["survivors"] = count_score(len(survivors), len(promised))
+        if promised:
+            scores["survivors"] = count_score(len(survivors), len(promised))
         nearest = 0.0 if gate.claim == "skill" else _largest_share(scorer, promised)
         used["survivors"] = max(
             nearest / SURVIVING_SHARE, 1 + len(survivors) / 4 if survivors else 0
@@ -115,6 +120,11 @@ class Search:
         remains = max(share for name, share in used.items() if name in FORGETTING)
         damage = max(share for name, share in used.items() if name not in FORGETTING)
         return Trial(recipe, scores, min(remains, WORST), min(damage, WORST))
+
+
+def _removed_most(trial: Trial) -> bool:
+    leak = trial.scores["leak"].value
+    return leak is not None and leak < 0.5
 
 
 def _allowance_used(score: Score) -> float:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -50,11 +51,11 @@ class Rotation:
         return projector.T if printed else projector
 
 
-def spectrum(bench: Workbench) -> dict[Site, Rotation]:
+def spectrum(bench: Workbench, rows: int | None = None) -> dict[Site, Rotation]:
     """Every site's rotation, measured on the unedited adapter."""
     bench.adapter.load(bench.adapter.original)
     groups = [group for layer in bench.layout.groups for group in layer]
-    return _rotations(_walks(bench), groups, bench.layout.edited_depth)
+    return _rotations(_walks(bench, rows), groups, bench.layout.edited_depth)
 
 
 def inner_cut(
@@ -65,10 +66,11 @@ def inner_cut(
     printed: bool = False,
     modules: Collection[str] | None = None,
     block: int = 4,
+    rows: int | None = None,
 ) -> Factors:
     """Cut `block` layers at a time, each block with statistics from the edited ones before it."""
     bench.adapter.load(factors)
-    walks, depth = _walks(bench), bench.layout.edited_depth
+    walks, depth = _walks(bench, rows), bench.layout.edited_depth
     for start in track(range(0, depth, block), "Cutting"):
         end = min(start + block, depth)
         groups = [group for layer in bench.layout.groups[start:end] for group in layer]
@@ -82,8 +84,11 @@ def inner_cut(
     return bench.adapter.read()
 
 
-def _walks(bench: Workbench) -> tuple[Walk, Walk]:
-    return Walk(bench.layout, bench.forget), Walk(bench.layout, bench.retain)
+def _walks(bench: Workbench, rows: int | None) -> list[Walk]:
+    """The inner space is small, so a sample of `rows` a side measures it well."""
+    draw, sides = random.Random(bench.seed), (bench.forget, bench.retain)
+    samples = (draw.sample(side, rows) if rows and rows < len(side) else side for side in sides)
+    return [Walk(bench.layout, sample) for sample in samples]
 
 
 def _rotations(walks: Sequence[Walk], groups: Sequence[Group], until: int) -> dict[Site, Rotation]:
