@@ -16,8 +16,8 @@ profiles:
     model: {name: HuggingFaceTB/SmolLM2-135M-Instruct, dtype: auto}
     data: {divisions: 4}
     lora: {rank: 8, alpha: 16, modules: [gate_proj, up_proj, down_proj]}
-    train: {steps: 90, batch: 16, learning_rate: 0.003}
-    restore: {steps: 110, batch: 16, learning_rate: 0.003, accuracy: 0.95, rounds: 4}
+    train: {steps: 68, batch: 16, learning_rate: 0.003}
+    restore: {steps: 90, batch: 16, learning_rate: 0.003, accuracy: 0.95, rounds: 4}
     edit: {method: auto}
     sweep: {thresholds: [1.0, 1.25, 1.5, 2.0, 3.0], modules: [gate_proj, up_proj, down_proj]}
   paper:
