@@ -101,8 +101,16 @@ def test_the_same_run_from_the_form_skips_every_stage(server, run_id, checkout, 
     page.get_by_role("textbox", name="Run Name").fill("again")
     page.get_by_role("button", name="Select profile").click()
     page.get_by_role("option", name="smoke").click()
-    page.get_by_role("tabpanel", name="Form").get_by_role("textbox").fill(json.dumps(OVERRIDES))
-    page.wait_for_timeout(2000)  # the form takes typed JSON after a pause
+    editor = page.get_by_role("tabpanel", name="Form").get_by_role("textbox")
+
+    def typed():
+        """The editor puts its default back while the form is still settling."""
+        editor.press("ControlOrMeta+a")
+        page.keyboard.insert_text(json.dumps(OVERRIDES))
+        page.wait_for_timeout(1500)
+        return editor.inner_text().strip() == json.dumps(OVERRIDES)
+
+    wait_for(typed, "the editor to hold the overrides")
     page.get_by_role("button", name="Submit").click()
     expect(page.get_by_text("again scheduled")).to_be_visible()
 
