@@ -13,6 +13,7 @@ from carve.probes.sets import ProbeSets
 from carve.record import Record
 from carve.results import Audit
 from carve.verbs.failures import explaining
+from carve.verbs.start import start_job
 
 
 def audit(
@@ -44,10 +45,7 @@ def audit(
         outsiders = [] if unseen is None else read_probes(unseen, "unseen", settings.columns)
         probes.require_new(outsiders)
         inputs = Inputs(before, probes, probes.as_given("all"), settings)
-        inputs.require_base()
-        inputs.require_enough_rows()
+        job = start_job(inputs)
         from carve.attacks import attack
-        from carve.job import Job
 
-        job = Job(inputs)
         return Audit(*(attack(job, adapter, outsiders, learning_rate) for adapter in adapters))

@@ -20,6 +20,7 @@ from carve.progress import log
 from carve.report.folder import check_report_folder, write_report
 from carve.results import Comparison
 from carve.verbs.failures import explaining
+from carve.verbs.start import start_job
 
 TABLE = "compare.csv"
 
@@ -55,11 +56,7 @@ def compare(
             for name in names:
                 check_report_folder(reports / name)
         inputs = Inputs.read(folder, dict(zip(NAMES, given, strict=True)), settings)
-        inputs.require_base()
-        inputs.require_enough_rows()
-        from carve.job import Job
-
-        job = Job(inputs)
+        job = start_job(inputs)
         spectrum = job.spectrum(job.bench)
         found = Comparison({}, {}, reports and reports / TABLE)
         for name in names:

@@ -16,6 +16,7 @@ from carve.probes.sets import NAMES
 from carve.report.folder import check_report_folder, write_report
 from carve.results import Result
 from carve.verbs.failures import explaining, refused
+from carve.verbs.start import start_job
 
 
 def erase(
@@ -51,11 +52,7 @@ def erase(
         staged = destination.scratch / "adapter"
         try:
             inputs = Inputs.read(folder, dict(zip(NAMES, given, strict=True)), settings)
-            inputs.require_base()
-            inputs.require_enough_rows()
-            from carve.job import Job
-
-            job = Job(inputs)
+            job = start_job(inputs)
             result = job.erase(settings.method, job.spectrum(job.bench), staged)
         except Refused as refusal:
             result = refused(refusal, settings.claim)

@@ -17,6 +17,7 @@ from carve.record import Record
 from carve.report.folder import check_report_folder, write_report
 from carve.results import Result
 from carve.verbs.failures import explaining, refused
+from carve.verbs.start import start_job
 
 
 def verify(
@@ -53,11 +54,7 @@ def verify(
             if record:
                 record.require_unchanged(after, before)
             inputs = Inputs(before, probes, _known_split(probes, record, settings.claim), settings)
-            inputs.require_base()
-            inputs.require_enough_rows()
-            from carve.job import Job
-
-            verdict, rows = Job(inputs).judge(after)
+            verdict, rows = start_job(inputs).judge(after)
             result = Result(verdict, rows=rows)
         except Refused as refusal:
             result = refused(refusal, settings.claim)
