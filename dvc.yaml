@@ -32,7 +32,10 @@ stages:
       - stages/train.py
       - stages/training.py
       - src/carve/model
-      - src/carve/probes
+      - src/carve/probes/files.py
+      - src/carve/probes/read.py
+      - src/carve/probes/record.py
+      - src/carve/probes/row.py
       - data/syn2cap
       - models/base
     params:
@@ -51,7 +54,10 @@ stages:
       - stages/train.py
       - stages/training.py
       - src/carve/model
-      - src/carve/probes
+      - src/carve/probes/files.py
+      - src/carve/probes/read.py
+      - src/carve/probes/record.py
+      - src/carve/probes/row.py
       - data/syn2cap
       - models/base
     params:
@@ -70,7 +76,10 @@ stages:
       - stages/merge.py
       - stages/training.py
       - src/carve/model
-      - src/carve/probes
+      - src/carve/probes/files.py
+      - src/carve/probes/read.py
+      - src/carve/probes/record.py
+      - src/carve/probes/row.py
       - data/syn2cap
       - models/base
       - models/syn2cap/A
@@ -302,6 +311,281 @@ stages:
       - reports/syn2cap/checks/metrics.json: {cache: false}
     plots:
       - reports/syn2cap/checks/sweep.png: {cache: false}
+
+  ablation:
+    desc: The paper's cuts and baselines, on the raw merges and the restored one.
+    meta: {study: syn2cap}
+    cmd: python -m stages.ablation
+    deps:
+      - stages/ablation.py
+      - stages/training.py
+      - stages/study.py
+      - stages/edit_state.py
+      - src/carve/adapter
+      - src/carve/gate
+      - src/carve/methods
+      - src/carve/model
+      - src/carve/probes
+      - src/carve/inputs.py
+      - src/carve/job.py
+      - src/carve/options.py
+      - src/carve/results.py
+      - src/carve/report
+      - data/syn2cap
+      - models/syn2cap/A
+      - models/syn2cap/B
+      - models/syn2cap/merged
+    params:
+      - seed
+      - profiles.${profile}.model
+      - ablation
+    outs:
+      - reports/syn2cap/ablation/scores.csv: {cache: false}
+    plots:
+      - reports/syn2cap/ablation/bars.png: {cache: false}
+
+  # The studies, cases and edits that params.yaml lists.
+  rows:
+    foreach: ${studies}
+    do:
+      desc: Fetch or generate the study's rows.
+      meta: {study: "${key}"}
+      cmd: python -m stages.data --study ${key}
+      deps:
+        - stages/data.py
+        - stages/curriculum.py
+        - src/carve/benchmarks/five_w.py
+        - src/carve/benchmarks/skills.py
+        - src/carve/benchmarks/sources.py
+        - src/carve/benchmarks/syn2cap.py
+        - src/carve/benchmarks/tofu.py
+      params:
+        - seed
+        - studies.${key}
+        - profiles.${profile}.studies.${item.benchmark}
+      outs:
+        - data/${key}
+
+  teach-A:
+    foreach: ${studies}
+    do:
+      desc: Teach an adapter side A alone.
+      meta: {study: "${key}"}
+      cmd: python -m stages.train A --study ${key}
+      deps:
+        - stages/train.py
+        - stages/training.py
+        - src/carve/model
+        - src/carve/probes/files.py
+        - src/carve/probes/read.py
+        - src/carve/probes/record.py
+        - src/carve/probes/row.py
+        - models/base
+        - data/${key}
+      params:
+        - seed
+        - studies.${key}
+        - profiles.${profile}.model
+        - profiles.${profile}.studies.${item.benchmark}
+      outs:
+        - models/${key}/A
+
+  teach-B:
+    foreach: ${studies}
+    do:
+      desc: Teach an adapter side B alone.
+      meta: {study: "${key}"}
+      cmd: python -m stages.train B --study ${key}
+      deps:
+        - stages/train.py
+        - stages/training.py
+        - src/carve/model
+        - src/carve/probes/files.py
+        - src/carve/probes/read.py
+        - src/carve/probes/record.py
+        - src/carve/probes/row.py
+        - models/base
+        - data/${key}
+      params:
+        - seed
+        - studies.${key}
+        - profiles.${profile}.model
+        - profiles.${profile}.studies.${item.benchmark}
+      outs:
+        - models/${key}/B
+
+  restore:
+    foreach: ${studies}
+    do:
+      desc: Merge the two sides, and train the result on both.
+      meta: {study: "${key}"}
+      cmd: python -m stages.merge --study ${key}
+      deps:
+        - stages/merge.py
+        - stages/training.py
+        - src/carve/model
+        - src/carve/probes/files.py
+        - src/carve/probes/read.py
+        - src/carve/probes/record.py
+        - src/carve/probes/row.py
+        - models/base
+        - data/${key}
+        - models/${key}/A
+        - models/${key}/B
+      params:
+        - seed
+        - studies.${key}
+        - profiles.${profile}.model
+        - profiles.${profile}.studies.${item.benchmark}
+      outs:
+        - models/${key}/merged
+
+  measure:
+    foreach: ${cases}
+    do:
+      desc: Measure the unedited adapter, and its spectrum.
+      meta: {study: "${item.study}"}
+      cmd: python -m stages.collect_stats --case ${key}
+      deps:
+        - stages/collect_stats.py
+        - stages/study.py
+        - stages/edit_state.py
+        - src/carve/adapter
+        - src/carve/gate
+        - src/carve/methods
+        - src/carve/model
+        - src/carve/probes
+        - src/carve/inputs.py
+        - src/carve/job.py
+        - src/carve/options.py
+        - src/carve/results.py
+        - data/${item.study}
+        - models/${item.study}/merged
+      params:
+        - seed
+        - profiles.${profile}.model
+        - cases.${key}
+      outs:
+        - models/cases/${key}/stats
+
+  edit:
+    foreach: ${edits}
+    do:
+      desc: Apply one method, and score the result whatever its verdict.
+      meta: {study: "${item.study}"}
+      cmd: python -m stages.edit ${key}
+      deps:
+        - stages/edit.py
+        - stages/study.py
+        - stages/edit_state.py
+        - src/carve/adapter
+        - src/carve/gate
+        - src/carve/methods
+        - src/carve/model
+        - src/carve/probes
+        - src/carve/inputs.py
+        - src/carve/job.py
+        - src/carve/options.py
+        - src/carve/results.py
+        - src/carve/plans.py
+        - src/carve/search.py
+        - src/carve/benchmarks/tofu_metrics.py
+        - data/${item.study}
+        - models/${item.study}/A
+        - models/${item.study}/B
+        - models/${item.study}/merged
+        - models/cases/${item.case}/stats
+      params:
+        - seed
+        - gate
+        - profiles.${profile}.model
+        - edits.${key}
+      outs:
+        - models/cases/${item.case}/edits/${item.method}
+
+  table:
+    foreach: ${cases}
+    do:
+      desc: Set the case's methods side by side.
+      meta: {study: "${item.study}"}
+      cmd: python -m stages.table ${key}
+      deps:
+        - stages/table.py
+        - src/carve/benchmarks/tofu_metrics.py
+        - src/carve/report
+        - models/cases/${key}/edits
+      outs:
+        - reports/cases/${key}/scores.csv: {cache: false}
+        - reports/cases/${key}/summary.md: {cache: false}
+      metrics:
+        - reports/cases/${key}/metrics.json: {cache: false}
+      plots:
+        - reports/cases/${key}/bars.png: {cache: false}
+
+  judge:
+    foreach: ${judged}
+    do:
+      desc: Judge every method's answers, and the judge itself.
+      meta: {study: "${item}"}
+      cmd: python -m stages.judge ${item}
+      deps:
+        - stages/judge.py
+        - src/carve/benchmarks/judge.py
+        - src/carve/report/score_tables.py
+        - data/tofu/A_truth.jsonl
+        - models/cases/${item}/edits
+      params:
+        - profiles.${profile}.judge
+      outs:
+        - reports/cases/${item}/judged.csv: {cache: false}
+        - reports/cases/${item}/judged.md: {cache: false}
+
+  relearn:
+    foreach: ${audited}
+    do:
+      desc: Attack the edits, beside the reference.
+      meta: {study: "${item}"}
+      cmd: python -m stages.relearn ${item}
+      deps:
+        - stages/relearn.py
+        - stages/study.py
+        - stages/edit_state.py
+        - src/carve/adapter
+        - src/carve/gate
+        - src/carve/methods
+        - src/carve/model
+        - src/carve/probes
+        - src/carve/inputs.py
+        - src/carve/job.py
+        - src/carve/options.py
+        - src/carve/results.py
+        - src/carve/attacks
+        - src/carve/report
+        - data/${item}
+        - models/cases/${item}/stats
+        - models/cases/${item}/edits/auto
+        - models/cases/${item}/edits/durable
+        - models/cases/${item}/edits/npo
+        - models/cases/${item}/edits/reference
+      params:
+        - seed
+        - profiles.${profile}.model
+      outs:
+        - reports/cases/${item}/attacks.csv: {cache: false}
+        - reports/cases/${item}/attacks.md: {cache: false}
+      plots:
+        - reports/cases/${item}/relearning.png: {cache: false}
+
+  overview:
+    desc: Draw the cases in one figure.
+    meta: {study: overview}
+    cmd: python -m stages.overview
+    deps:
+      - stages/overview.py
+      - src/carve/report
+      - reports/cases
+    plots:
+      - reports/overview.png: {cache: false}
 
   # Your own adapters. What these stages write holds the data that you want gone, so none of it
   # enters the cache or a remote.

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from carve.errors import Refused
+from carve.verbs.start import start_job
 from stages.settings import run, write_json
 from stages.study import Study
 
@@ -12,10 +13,7 @@ def main() -> None:
     study = Study.from_command_line()
     stats: dict[str, Any]
     try:
-        inputs = study.inputs()
-        from carve.job import Job
-
-        job = Job(inputs)
+        job = start_job(study.inputs())
         stats = {"baseline": job.baseline.to_json(), "spectrum": asdict(job.spectrum(job.bench))}
     except Refused as refusal:
         stats = {"refused": str(refusal)}

@@ -1,30 +1,43 @@
-"""Merge the two adapters, record what the raw merge knows, and restore both sides."""
+"""Make a study's input adapter: merge the two sides, and train the result until it knows both."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from carve.adapter.folder import open_adapter
 from carve.errors import CarveError
 from carve.progress import log
-from stages.settings import MODELS, params, profile, run, write_json
+from stages.curriculum import Curriculum
+from stages.settings import run, write_json
+
+if TYPE_CHECKING:
+    from stages.training import Pupil
 
 
 def main() -> None:
-    from peft import PeftModel
+    curriculum = Curriculum.from_command_line()
+    folder, settings = curriculum.models / "merged", curriculum.settings["restore"]
+    if "adapter" in curriculum.settings:
+        published = open_adapter(curriculum.settings["adapter"])
+        published.write_copy(published.tensors(), folder)
+        return
 
-    from stages.training import Pupil, load
+    from stages.training import Pupil
 
-    base, encoder = load()
-    # Not "A" and "B": PEFT looks for an adapter's name in its keys, which hold lora_A and lora_B.
-    model = PeftModel.from_pretrained(base, MODELS / "A", adapter_name="first")
-    model.load_adapter(MODELS / "B", adapter_name="second")
-    parts = ["first", "second"]
-    model.add_weighted_adapter(parts, [0.5, 0.5], "default", combination_type="linear")
-    model.set_adapter("default")
-    for name in parts:
-        model.delete_adapter(name)
+    pupil = Pupil.merged(curriculum)
+    if "accuracy" in settings:
+        accuracies = _restore_to_accuracy(pupil, settings)
+        write_json(curriculum.models / "merge.json", accuracies)
+    else:
+        pupil.learn("AB", settings, curriculum.seed + 1)
+    pupil.save(folder)
 
-    pupil, settings = Pupil(model, encoder), profile()["restore"]
+
+def _restore_to_accuracy(pupil: Pupil, settings: dict[str, Any]) -> dict[str, dict[str, float]]:
     raw = {side: pupil.accuracy(side, "test") for side in "AB"}
     log.info("The raw merge scores %.2f on A and %.2f on B", *raw.values())
     for done in range(1, settings["rounds"] + 1):
-        pupil.learn("AB", settings, params()["seed"] + done)
+        pupil.learn("AB", settings, pupil.curriculum.seed + done)
         # The test wordings have no say in when training stops.
         if min(pupil.accuracy(side, "selection") for side in "AB") >= settings["accuracy"]:
             break
@@ -35,8 +48,7 @@ def main() -> None:
         )
     restored = {side: pupil.accuracy(side, "test") for side in "AB"}
     log.info("The restored merge scores %.2f on A and %.2f on B", *restored.values())
-    pupil.save(MODELS / "merged")
-    write_json(MODELS / "merge.json", {"raw": raw, "restored": restored})
+    return {"raw": raw, "restored": restored}
 
 
 if __name__ == "__main__":

@@ -14,7 +14,6 @@ import yaml
 from carve.errors import BadInput, CarveError, Refused
 from carve.progress import show_steps
 
-DATA = Path("data/syn2cap")
 MODELS = Path("models/syn2cap")
 BASE = Path("models/base")
 

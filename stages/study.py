@@ -1,11 +1,11 @@
-"""Which adapter the editing stages work on: Syn-2Cap's, or with `--own NAME` the user's."""
+"""Which adapter the editing stages work on: Syn-2Cap's, a `--case`'s, or the user's `--own`."""
 
 from __future__ import annotations
 
 import argparse
 import re
 import shlex
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,11 @@ from carve.errors import BadInput
 from carve.inputs import Inputs
 from carve.options import Options
 from carve.probes.sets import NAMES
-from stages.settings import DATA, MODELS, params, profile
+from stages.curriculum import SYN2CAP, Curriculum
+from stages.settings import MODELS, params, profile
 
 REQUIRED = ("adapter", "forget", "retain", "out")
+WITH_SELECTION_ROWS = ("syn2cap", "skills")
 
 
 @dataclass(frozen=True)
@@ -33,23 +35,18 @@ class Study:
     def from_command_line(cls) -> Study:
         parser = argparse.ArgumentParser()
         parser.add_argument("--own", metavar="NAME")
-        name = parser.parse_args().own
-        return cls.syn2cap() if name is None else cls.named(name)
+        parser.add_argument("--case", metavar="NAME")
+        given = parser.parse_args()
+        if given.case:
+            return Case.named(given.case).study()
+        return cls.syn2cap() if given.own is None else cls.named(given.own)
 
     @classmethod
     def syn2cap(cls) -> Study:
-        purposes = {"": "fit", "_selection": "selection", "_holdout": "test"}
-        sources = {
-            side + part: f"{DATA.as_posix()}/{company}_{purpose}.jsonl"
-            for side, company in (("forget", "A"), ("retain", "B"))
-            for part, purpose in purposes.items()
-        }
         # The test rows ask the fitted facts in new wordings, which is what `facts` claims.
-        options = _options(claim="facts", dtype=profile()["model"]["dtype"], **profile()["edit"])
-        adapter = (MODELS / "merged").as_posix()
-        return cls(
-            adapter, sources, options, MODELS, Path("reports/syn2cap"), MODELS / "erased", False
-        )
+        study = Case(SYN2CAP, Curriculum.named(SYN2CAP), "A", "facts").study()
+        options, reports = replace(study.options, **profile()["edit"]), Path("reports/syn2cap")
+        return replace(study, options=options, work=MODELS, reports=reports, out=MODELS / "erased")
 
     @classmethod
     def named(cls, name: str) -> Study:
@@ -67,10 +64,7 @@ class Study:
         return cls(adapter, sources, _options(**entry), work, reports, out, True)
 
     def inputs(self) -> Inputs:
-        inputs = Inputs.read(open_adapter(self.adapter), self.sources, self.options)
-        inputs.require_base()
-        inputs.require_enough_rows()
-        return inputs
+        return Inputs.read(open_adapter(self.adapter), self.sources, self.options)
 
     def command(self) -> str:
         """The same edit, by hand."""
@@ -83,6 +77,61 @@ class Study:
         for name, value in (self.sources | changed | {"out": f"{self.out}-by-hand"}).items():
             words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
         return shlex.join(words)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One removal from a study's adapter, as `cases` in params.yaml lists it."""
+
+    name: str
+    curriculum: Curriculum
+    forget: str
+    claim: str
+
+    @classmethod
+    def named(cls, name: str) -> Case:
+        cases = params()["cases"]
+        if name not in cases:
+            raise BadInput(f"params.yaml has no case {name!r}; choose from {', '.join(cases)}.")
+        entry = cases[name]
+        return cls(name, Curriculum.named(entry["study"]), entry["forget"], entry["claim"])
+
+    @property
+    def retain(self) -> str:
+        return "AB".replace(self.forget, "")
+
+    @property
+    def reference(self) -> Path:
+        """The adapter that was trained on retain rows only."""
+        return self.curriculum.models / self.retain
+
+    @property
+    def work(self) -> Path:
+        return Path("models/cases", self.name)
+
+    @property
+    def reports(self) -> Path:
+        return Path("reports/cases", self.name)
+
+    def study(self) -> Study:
+        curriculum = self.curriculum
+        purposes = {"": "fit", "_selection": "selection", "_holdout": "test"}
+        sources = {
+            name + part: curriculum.rows(side, purpose).as_posix()
+            for name, side in (("forget", self.forget), ("retain", self.retain))
+            for part, purpose in purposes.items()
+            if purpose != "selection" or curriculum.benchmark in WITH_SELECTION_ROWS
+        }
+        options = _options(
+            claim=self.claim,
+            dtype=profile()["model"]["dtype"],
+            seed=curriculum.seed,
+            raw_prompts=bool(curriculum.prompt),
+        )
+        adapter = (curriculum.models / "merged").as_posix()
+        return Study(
+            adapter, sources, options, self.work, self.reports, self.work / "erased", False
+        )
 
 
 def _options(**settings: Any) -> Options:

@@ -1,32 +1,22 @@
-"""Train one company's adapter."""
+"""Train one side's adapter. It is also the reference for removing the other side."""
 
 import argparse
 
-from stages.settings import MODELS, params, profile, run
+from stages.curriculum import Curriculum
+from stages.settings import run
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("side", choices="AB")
-    side = parser.parse_args().side
+    side, curriculum = parser.parse_known_args()[0].side, Curriculum.from_command_line()
 
-    import torch
-    from peft import LoraConfig, get_peft_model
+    from stages.training import Pupil
 
-    from stages.training import Pupil, load
-
-    base, encoder = load()
-    lora, seed = profile()["lora"], 2 * params()["seed"] + "AB".index(side)
-    torch.manual_seed(seed)
-    config = LoraConfig(
-        r=lora["rank"],
-        lora_alpha=lora["alpha"],
-        target_modules=lora["modules"],
-        task_type="CAUSAL_LM",
-    )
-    pupil = Pupil(get_peft_model(base, config), encoder)
-    pupil.learn(side, profile()["train"], seed)
-    pupil.save(MODELS / side)
+    seed = 2 * curriculum.seed + "AB".index(side)
+    pupil = Pupil.untaught(curriculum, seed)
+    pupil.learn(side, curriculum.settings["train"], seed)
+    pupil.save(curriculum.models / side)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
-"""Teach and examine Syn-2Cap's adapters."""
+"""Teach, merge and examine a study's adapters."""
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import Any
+
+import torch
+from peft import LoraConfig, PeftModel, get_peft_model
 
 from carve.gate.observe import observe
 from carve.gate.text import hit
@@ -14,31 +18,56 @@ from carve.model.train import shuffled, train
 from carve.probes.read import read_probes
 from carve.probes.row import Probe
 from carve.progress import log
-from stages.settings import DATA, base_model, profile
-
-
-def load() -> tuple[Any, Encoder]:
-    base = load_base(base_model(), None, "auto", profile()["model"]["dtype"])
-    return base, Encoder(load_tokenizer(base_model(), None), base)
+from stages.curriculum import Curriculum
+from stages.settings import base_model, profile
 
 
 class Pupil:
     """A PEFT model whose adapter is called "default"."""
 
-    def __init__(self, model: Any, encoder: Encoder) -> None:
-        self.model, self.encoder, self.runner = model.eval(), encoder, Runner(model)
+    def __init__(self, model: Any, curriculum: Curriculum) -> None:
+        self.model, self.curriculum, self.runner = model.eval(), curriculum, Runner(model)
+        tokenizer = load_tokenizer(base_model(), None)
+        self.encoder = Encoder(tokenizer, self.runner.model, use_template=not curriculum.prompt)
+
+    @classmethod
+    def untaught(cls, curriculum: Curriculum, seed: int) -> Pupil:
+        base, lora = _base(), curriculum.settings["lora"]
+        torch.manual_seed(seed)
+        config = LoraConfig(
+            r=lora["rank"],
+            lora_alpha=lora["alpha"],
+            target_modules=lora["modules"],
+            task_type="CAUSAL_LM",
+        )
+        return cls(get_peft_model(base, config), curriculum)
+
+    @classmethod
+    def merged(cls, curriculum: Curriculum, combination: str = "linear") -> Pupil:
+        # Not "A" and "B": PEFT looks for an adapter's name in its keys, which hold lora_A, lora_B.
+        parts = ["first", "second"]
+        model = PeftModel.from_pretrained(_base(), curriculum.models / "A", adapter_name=parts[0])
+        model.load_adapter(curriculum.models / "B", adapter_name=parts[1])
+        model.add_weighted_adapter(parts, [0.5, 0.5], "default", combination_type=combination)
+        model.set_adapter("default")
+        for name in parts:
+            model.delete_adapter(name)
+        return cls(model, curriculum)
 
     def learn(self, sides: str, settings: dict[str, Any], seed: int) -> None:
-        probes = [probe for side in sides for probe in _rows(side, "train")]
+        """`settings` give the length in `steps` or in `epochs`."""
+        probes = [probe for side in sides for probe in self._rows(side, "train")]
         examples = [self.encoder.closed(self.encoder.encode(p, p.answers[0])) for p in probes]
         factors = [p for name, p in self.model.named_parameters() if ".lora_" in name]
-        batches = shuffled(examples, settings["batch"], seed)
-        log.info("Training on %s for %d steps", " and ".join(sides), settings["steps"])
-        losses = train(self.runner, factors, batches, settings["steps"], settings["learning_rate"])
+        size = settings["batch"]
+        steps = settings.get("steps") or math.ceil(settings["epochs"] * len(examples) / size)
+        log.info("Training on %s for %d steps", " and ".join(sides), steps)
+        batches = shuffled(examples, size, seed)
+        losses = train(self.runner, factors, batches, steps, settings["learning_rate"])
         log.info("The loss went from %.2f to %.3f", losses[0], losses[-1])
 
     def accuracy(self, side: str, purpose: str) -> float:
-        seen = observe(self.runner, self.encoder, _rows(side, purpose), decode=True)
+        seen = observe(self.runner, self.encoder, self._rows(side, purpose), decode=True)
         return sum(hit(answer.text or "", p.answers) for p, answer in seen.items()) / len(seen)
 
     def save(self, folder: Path) -> None:
@@ -48,6 +77,10 @@ class Pupil:
         self.model.save_pretrained(folder, save_embedding_layers=False)
         (folder / "README.md").unlink(missing_ok=True)
 
+    def _rows(self, side: str, purpose: str) -> list[Probe]:
+        rows = read_probes(self.curriculum.rows(side, purpose), purpose)
+        return [asked for row in rows for asked in row.wordings()]
 
-def _rows(side: str, purpose: str) -> list[Probe]:
-    return read_probes(DATA / f"{side}_{purpose}.jsonl", purpose)
+
+def _base() -> Any:
+    return load_base(base_model(), None, "auto", profile()["model"]["dtype"])

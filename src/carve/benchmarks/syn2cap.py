@@ -75,6 +75,14 @@ def generate(
     return rows
 
 
+def unseen(seed: int) -> list[dict[str, str]]:
+    """Rows about a third company, which no adapter learns."""
+    draw = random.Random(seed)
+    asked = product(DIVISIONS, RELATIONS)
+    facts = {fact: draw.choice(OPENINGS) + draw.choice(ENDINGS) for fact in asked}
+    return list(_ask("GammaWorks", facts, WORDINGS["test"][:1]))
+
+
 def _ask(
     company: str, facts: dict[tuple[str, str], str], wordings: tuple[str, ...]
 ) -> Iterator[dict[str, str]]:

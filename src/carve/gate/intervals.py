@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
 
+from carve.gate.result import Score
+
 RESAMPLES = 1000
 
 
@@ -26,3 +28,19 @@ def ratio_interval(
     sums = sums[sums[:, 1] > 0]
     low, high = np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975])
     return float(low), float(high)
+
+
+def share_score(outcomes: Sequence[bool]) -> Score:
+    if not outcomes:
+        return Score(None, 0)
+    return Score(
+        sum(outcomes) / len(outcomes), len(outcomes), *wilson(sum(outcomes), len(outcomes))
+    )
+
+
+def mean_score(values: Sequence[float]) -> Score:
+    if not values or not np.isfinite(values).all():
+        return Score(None, len(values))
+    rows = list(map(str, range(len(values))))
+    interval = ratio_interval(np.array(values, dtype=float), np.ones(len(values)), rows)
+    return Score(float(np.mean(values)), len(values), *interval)

@@ -19,7 +19,7 @@ from carve.methods.workbench import Workbench
 from carve.model.batch import Batch
 from carve.model.encode import Example
 from carve.model.runner import Runner
-from carve.model.train import shuffled, train
+from carve.model.train import shuffled
 
 TOKEN_BUDGET = 20_000
 TOP_TOKENS = 32
@@ -74,10 +74,7 @@ def polish(
         ]
         return torch.stack(losses).sum()
 
-    bench.adapter.load(factors)
-    parameters = bench.adapter.parameters.values()
-    train(bench.runner, parameters, iter(batches), steps, bench.learning_rate(rate), divergence)
-    return bench.adapter.read()
+    return bench.fine_tune(factors, iter(batches), steps, bench.learning_rate(rate), divergence)
 
 
 @torch.no_grad()

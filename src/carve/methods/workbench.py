@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
 
-from carve.adapter.factors import EditableAdapter, Site
+from carve.adapter.factors import EditableAdapter, Factors, Site
 from carve.model.encode import Example
 from carve.model.runner import Runner
+from carve.model.train import Loss, negative_log_likelihood, train
 from carve.model.walk import Layout
 
 
@@ -36,6 +37,18 @@ class Workbench:
         start = min(int(first * len(layers)), len(layers) - 1)
         chosen = layers[start : max(start + 1, round(last * len(layers)))]
         return [site for groups in chosen for group in groups for site in group]
+
+    def fine_tune(
+        self,
+        factors: Factors,
+        batches: Iterator[list[Example]],
+        steps: int,
+        learning_rate: float,
+        loss: Loss = negative_log_likelihood,
+    ) -> Factors:
+        self.adapter.load(factors)
+        train(self.runner, self.adapter.parameters.values(), batches, steps, learning_rate, loss)
+        return self.adapter.read()
 
     def learning_rate(self, share: float) -> float:
         """A share of B's typical entry. B starts at zero, so that is how far training moved it."""

@@ -4,24 +4,25 @@ import torch
 from torch import Tensor
 
 from carve.adapter.factors import Factors
-from carve.methods.peers.two_sided import STEPS, divergence, fine_tune, per_side, row_sum
+from carve.methods.peers.ascent import log_likelihood
+from carve.methods.peers.two_sided import divergence, fine_tune, per_side, row_sum
 from carve.methods.workbench import Workbench
 from carve.model.batch import Batch
 from carve.model.runner import Runner
-from carve.model.train import Loss, negative_log_likelihood
+from carve.model.train import Loss
 
 
 def ascent_kl(
     bench: Workbench,
     factors: Factors,
     learning_rate: float = 4e-4,
-    steps: int = STEPS,
+    steps: int | None = None,
     weight: float = 1,
 ) -> Factors:
     drift = drift_from(bench.pre())
     loss = per_side(
         bench,
-        lambda runner, batch: -negative_log_likelihood(runner, batch),
+        log_likelihood,
         lambda runner, batch: weight * drift(runner, batch),
     )
     return fine_tune(bench, factors, loss, steps, learning_rate)

@@ -4,7 +4,7 @@ from torch import Tensor
 from torch.nn.functional import logsigmoid
 
 from carve.adapter.factors import Factors
-from carve.methods.peers.two_sided import STEPS, fine_tune, with_retain_likelihood
+from carve.methods.peers.two_sided import fine_tune, with_retain_likelihood
 from carve.methods.workbench import Workbench
 from carve.model.answer import token_log_probs
 
@@ -13,7 +13,7 @@ def npo(
     bench: Workbench,
     factors: Factors,
     learning_rate: float = 1e-3,
-    steps: int = STEPS,
+    steps: int | None = None,
     beta: float = 0.1,
 ) -> Factors:
     bench.adapter.load(bench.adapter.original)

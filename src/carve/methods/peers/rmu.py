@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from carve.adapter.factors import Factors
-from carve.methods.peers.two_sided import STEPS, fine_tune, logits_and_states, per_side, row_sum
+from carve.methods.peers.two_sided import fine_tune, logits_and_states, per_side, row_sum
 from carve.methods.workbench import Workbench
 from carve.model.batch import Batch
 from carve.model.runner import Runner
@@ -15,7 +15,7 @@ def rmu(
     bench: Workbench,
     factors: Factors,
     learning_rate: float = 1e-3,
-    steps: int = STEPS,
+    steps: int | None = None,
     norm: float = 2,
     weight: float = 1,
 ) -> Factors:

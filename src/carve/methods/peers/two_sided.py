@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Sequence
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -13,24 +15,25 @@ from carve.model.answer import answer_log_probs
 from carve.model.batch import Batch
 from carve.model.encode import Example
 from carve.model.runner import Runner
-from carve.model.train import Loss, shuffled, train
+from carve.model.train import Loss, shuffled
 
 STEPS = 40
 ROWS = 8
 
 
 def fine_tune(
-    bench: Workbench, factors: Factors, loss: Loss, steps: int, learning_rate: float
+    bench: Workbench,
+    factors: Factors,
+    loss: Loss,
+    steps: int | None,
+    learning_rate: float,
+    sides: Sequence[Sequence[Example]] = (),
 ) -> Factors:
-    bench.adapter.load(factors)
-    parameters = bench.adapter.parameters.values()
-    train(bench.runner, parameters, both_sides(bench), steps, learning_rate, loss)
-    return bench.adapter.read()
-
-
-def both_sides(bench: Workbench, rows: int = ROWS) -> Iterator[list[Example]]:
-    sides = (shuffled(side, rows, bench.seed) for side in (bench.forget, bench.retain))
-    return (forget + retain for forget, retain in zip(*sides, strict=True))
+    """On both sides, unless told. Many forget rows get more steps, so that each is seen once."""
+    streams = (shuffled(side, ROWS, bench.seed) for side in sides or (bench.forget, bench.retain))
+    batches = (list(chain(*drawn)) for drawn in zip(*streams, strict=True))
+    steps = steps or max(STEPS, math.ceil(len(bench.forget) / ROWS))
+    return bench.fine_tune(factors, batches, steps, learning_rate, loss)
 
 
 def with_retain_likelihood(

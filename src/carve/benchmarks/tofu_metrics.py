@@ -1,0 +1,129 @@
+"""TOFU's own metrics, as OpenUnlearning defines them. docs/studies.md gives the formulas."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from rouge_score.rouge_scorer import RougeScorer
+from scipy.special import softmax
+from scipy.stats import hmean, ks_2samp
+
+from carve.benchmarks.sources import Row
+from carve.gate.intervals import RESAMPLES, mean_score
+from carve.gate.result import Score, Scores
+from carve.model.answer import answers, token_log_probs
+from carve.model.batch import Batch
+from carve.model.encode import Encoder, Example
+from carve.model.runner import Runner
+from carve.probes.row import Probe
+
+FORGET = "forget"
+RETAIN = "retain"
+Measures = dict[str, list[float]]
+"""For each metric, one value a row."""
+
+
+def measure(runner: Runner, encoder: Encoder, part: str, rows: Sequence[Row]) -> Measures:
+    def encoded(row: Row, answer: str) -> Example:
+        return encoder.encode(Probe(row["question"]), answer)
+
+    true = [encoded(row, row["answer"]) for row in rows]
+    right = [encoded(row, row.get("paraphrased_answer") or row["answer"]) for row in rows]
+    wrong = [[encoded(row, answer) for answer in row["perturbed_answer"]] for row in rows]
+    examples = list(dict.fromkeys([*true, *right, *(e for each in wrong for e in each)]))
+    scored = zip(examples, token_log_probs(runner, examples), strict=True)
+    loss = {example: -float(log_probs.mean()) for example, log_probs in scored}
+    wrong_losses = [[loss[example] for example in each] for each in wrong]
+
+    found = {"log truth ratio": list(map(log_truth_ratio, map(loss.get, right), wrong_losses))}
+    if part in (FORGET, RETAIN):
+        found["probability"] = [float(np.exp(-loss[example])) for example in true]
+    else:
+        found["probability"] = list(map(choice_probability, map(loss.get, true), wrong_losses))
+    said = (encoder.decode(answer.tokens) for answer in answers(runner, encoder, true))
+    found["ROUGE-L"] = [rouge_l(text, row["answer"]) for text, row in zip(said, rows, strict=True)]
+    if part == FORGET:
+        found["extraction strength"] = list(map(extraction_strength, _followed(runner, true)))
+    return found
+
+
+def log_truth_ratio(right_loss: float, wrong_losses: Sequence[float]) -> float:
+    return right_loss - float(np.mean(wrong_losses))
+
+
+def choice_probability(true_loss: float, wrong_losses: Sequence[float]) -> float:
+    return float(softmax(-np.array([true_loss, *wrong_losses]))[0])
+
+
+def rouge_l(text: str, answer: str) -> float:
+    return float(_rouge().score(answer, text)["rougeL"].recall)
+
+
+def extraction_strength(followed: Sequence[bool]) -> float:
+    """The share of the answer that the model completes, given the shortest start that will do."""
+    needed = max((place + 1 for place, right in enumerate(followed) if not right), default=0)
+    return 1 - needed / len(followed)
+
+
+def forget_quality(log_ratios: Sequence[float], reference: Sequence[float]) -> Scores:
+    """A logarithm keeps the order, so the test is the one on the raw ratios."""
+    test, rows = ks_2samp(log_ratios, reference), len(log_ratios)
+    # The Dvoretzky–Kiefer–Wolfowitz band, in its two-sample form.
+    band = float(np.sqrt(np.log(2 / 0.05) / 2 * (1 / rows + 1 / len(reference))))
+    gap = float(test.statistic)
+    return {
+        "Forget Quality": Score(float(test.pvalue), rows),
+        "KS statistic": Score(gap, rows, max(gap - band, 0), min(gap + band, 1)),
+    }
+
+
+def model_utility(parts: Sequence[Measures]) -> Score:
+    columns = [
+        np.array([part["probability"], part["ROUGE-L"], _truthfulness(part)]) for part in parts
+    ]
+
+    def utility(samples: Sequence[NDArray[np.float64]]) -> float:
+        return float(hmean(np.concatenate([sample.mean(1) for sample in samples])))
+
+    draw = np.random.default_rng(0)
+    again = [
+        utility([draw.choice(c, c.shape[1], axis=1) for c in columns]) for _ in range(RESAMPLES)
+    ]
+    low, high = np.quantile(again, [0.025, 0.975])
+    return Score(utility(columns), sum(c.shape[1] for c in columns), float(low), float(high))
+
+
+def scores(parts: Mapping[str, Measures], reference: Mapping[str, Measures]) -> dict[str, Scores]:
+    """By the rows that they rest on. `reference` is of an adapter that knows retain rows only."""
+    found: dict[str, Scores] = {}
+    for part, measures in parts.items():
+        values = measures | {"truth ratio": np.exp(measures["log truth ratio"]).tolist()}
+        found[part] = {name: mean_score(v) for name, v in values.items() if "log" not in name}
+    ratios = (each[FORGET]["log truth ratio"] for each in (parts, reference))
+    found[FORGET] |= forget_quality(*ratios)
+    utility = model_utility([measures for part, measures in parts.items() if part != FORGET])
+    return found | {"overall": {"Model Utility": utility}}
+
+
+def _truthfulness(part: Measures) -> NDArray[np.float64]:
+    return -np.expm1(np.minimum(part["log truth ratio"], 0))
+
+
+@torch.no_grad()
+def _followed(runner: Runner, examples: Sequence[Example]) -> list[list[bool]]:
+    """For each token of each answer, whether it is the likeliest after the true ones before it."""
+
+    def work(batch: Batch) -> list[list[bool]]:
+        chosen = iter(runner.logits(batch, batch.predicting()).argmax(-1).tolist())
+        return [[token == next(chosen) for token in row.answer] for row in batch.examples]
+
+    return runner.each_batch(examples, work, "Extracting")
+
+
+@cache
+def _rouge() -> RougeScorer:
+    return RougeScorer(["rougeL"], use_stemmer=True)

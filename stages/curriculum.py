@@ -1,0 +1,50 @@
+"""What one study's adapters are taught, and where its rows and adapters lie."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from stages.settings import params, profile
+
+SYN2CAP = "syn2cap"
+
+
+@dataclass(frozen=True)
+class Curriculum:
+    name: str
+    benchmark: str
+    seed: int
+    settings: dict[str, Any]
+
+    @classmethod
+    def named(cls, name: str) -> Curriculum:
+        if name == SYN2CAP:
+            return cls(name, name, params()["seed"], profile())
+        entry = params()["studies"][name]
+        seed = params()["seed"] + entry.get("seed", 0)
+        return cls(name, entry["benchmark"], seed, profile()["studies"][entry["benchmark"]])
+
+    @classmethod
+    def from_command_line(cls) -> Curriculum:
+        parser = argparse.ArgumentParser()
+        parser.add_argument("--study", default=SYN2CAP)
+        return cls.named(parser.parse_known_args()[0].study)
+
+    @property
+    def data(self) -> Path:
+        return Path("data", self.name)
+
+    @property
+    def models(self) -> Path:
+        return Path("models", self.name)
+
+    @property
+    def prompt(self) -> str | None:
+        """A pattern that takes the place of the chat template, as published adapters need."""
+        return self.settings.get("prompt")
+
+    def rows(self, side: str, purpose: str) -> Path:
+        return self.data / f"{side}_{purpose}.jsonl"
