@@ -198,6 +198,7 @@ stages:
       - src/carve/plans.py
       - src/carve/search.py
       - src/carve/record.py
+      - src/carve/attacks
       - data/syn2cap
       - models/syn2cap/merged
       - models/syn2cap/stats
@@ -476,6 +477,7 @@ stages:
       cmd: python -m stages.edit ${key}
       deps:
         - stages/edit.py
+        - stages/listed_edits.py
         - stages/study.py
         - stages/edit_state.py
         - src/carve/adapter
@@ -487,6 +489,7 @@ stages:
         - src/carve/job.py
         - src/carve/options.py
         - src/carve/results.py
+        - src/carve/attacks
         - src/carve/plans.py
         - src/carve/search.py
         - src/carve/benchmarks/tofu_metrics.py
@@ -705,6 +708,7 @@ stages:
         - src/carve/plans.py
         - src/carve/search.py
         - src/carve/record.py
+        - src/carve/attacks
         - models/own/${key}/inputs.json
         - models/own/${key}/stats
         - models/own/${key}/repaired

@@ -38,9 +38,11 @@ class OwnAdapter(BaseModel):
     forget_holdout: str = Field("", description="Held-out probes to remove.")
     retain_holdout: str = Field("", description="Held-out probes to keep.")
     claim: Literal["all", "skill", "facts"] = Field("all", description="What the gate must show.")
+    still_forgotten: str = Field("", description="The probes of an earlier removal.")
+    durable: bool = Field(False, description="The removal must also survive fine-tuning.")
     method: str = Field("", description="One method, instead of the search.")
     base: str = Field("", description="The base model, if not the adapter's own.")
 
-    def as_params_entry(self) -> dict[str, str]:
+    def as_params_entry(self) -> dict[str, str | bool]:
         """Blank fields are left out, so that the stages use their defaults."""
         return {key: value for key, value in self.model_dump(exclude={"name"}).items() if value}

@@ -25,10 +25,14 @@ def study_of(meta: Any) -> str | None:
 
 
 def study_names(checkout: Path) -> list[str]:
-    """Read dvc.yaml unexpanded, so that a `foreach` with no items still counts."""
+    """Read dvc.yaml unexpanded, so that a `foreach` with no items still counts.
+
+    Where it takes the name from an item, that is a key of `studies` in params.yaml.
+    """
     stages = load_yaml(checkout / "dvc.yaml")["stages"].values()
     names = (study_of(stage.get("do", stage).get("meta")) for stage in stages)
-    return list(dict.fromkeys(name for name in names if name))
+    written = [name for name in names if name and "${" not in name]
+    return list(dict.fromkeys([*written, *load_yaml(checkout / "params.yaml").get("studies", {})]))
 
 
 def profile_names(checkout: Path) -> list[str]:

@@ -10,7 +10,7 @@ from flows.project import BadInput, require_choice
 
 Params = MutableMapping[str, Any]
 
-PATH_KEY = re.compile(r"adapter|base|out|(forget|retain)(_\w+)?")
+PATH_KEY = re.compile(r"adapter|base|out|(forget|retain)(_\w+)?|still_forgotten")
 KINDS: dict[str, type | tuple[type, ...]] = {
     "true or false": bool,  # before numbers, since a bool is an int
     "a number": (int, float),
@@ -65,8 +65,13 @@ def _kind(value: Any) -> str:
 
 def _anchor_paths(entry: Params, checkout: Path) -> None:
     """Stages run in a copy of the checkout, but the user's paths mean the real one."""
+
+    def anchored(key: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [anchored(key, item) for item in value]
+        path = checkout / Path(str(value)).expanduser()
+        return str(path) if key == "out" or path.exists() else value  # else maybe a hub name
+
     for key, value in list(entry.items()):
         if value and PATH_KEY.fullmatch(key):
-            path = checkout / Path(str(value)).expanduser()
-            if key == "out" or path.exists():  # an input that is no path may be a hub name
-                entry[key] = str(path)
+            entry[key] = anchored(key, value)

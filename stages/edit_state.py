@@ -32,7 +32,7 @@ def measured_job(study: Study) -> tuple[Job, Spectrum]:
 
 def resumed_search(study: Study, folder: Path | None) -> tuple[Job, Search]:
     job, spectrum = measured_job(study)
-    search = job.search(study.options.method, spectrum)
+    search = job.search(spectrum)
     if folder is not None:
         trials = [Trial.from_json(trial) for trial in read_json(folder / "trials.json")]
         search.resume(trials, open_adapter(folder / "adapter").tensors())

@@ -6,6 +6,7 @@ from typing import Any
 
 from carve.report import figures
 from carve.report.page import render_page
+from carve.report.score_tables import markdown_rows
 from carve.report.tables import verdict_rows, write_table
 from carve.report.terminal import SCORE_COLUMNS, headline, score_rows
 from carve.results import Result, describe
@@ -48,8 +49,7 @@ def _metrics(study: Study, result: Result) -> dict[str, Any]:
 def _summary(result: Result) -> str:
     paragraphs = [headline(result.verdict), *result.verdict.notes]
     if rows := score_rows(result.verdict):
-        table = [SCORE_COLUMNS, ("---",) * len(SCORE_COLUMNS), *rows]
-        paragraphs.append("\n".join(f"| {' | '.join(row)} |" for row in table))
+        paragraphs.append(markdown_rows(SCORE_COLUMNS, rows).rstrip())
         paragraphs.append(f"Method: `{describe(result.recipe)}`")
     return "\n\n".join(paragraphs) + "\n"
 

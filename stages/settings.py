@@ -14,12 +14,13 @@ import yaml
 from carve.errors import BadInput, CarveError, Refused
 from carve.progress import show_steps
 
+PARAMS = Path("params.yaml")
 MODELS = Path("models/syn2cap")
 BASE = Path("models/base")
 
 
 def params() -> dict[str, Any]:
-    return yaml.safe_load(Path("params.yaml").read_text(encoding="utf-8"))
+    return yaml.safe_load(PARAMS.read_text(encoding="utf-8"))
 
 
 def profile() -> dict[str, Any]:
@@ -36,6 +37,10 @@ def read_json(path: Path) -> Any:
     if not path.is_file():
         raise BadInput(f"{path} is missing. Run the stages before this one with `dvc repro`.")
     return json.loads(path.read_text(encoding="utf-8"))
+
+
+def read_lines(path: Path) -> list[Any]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -13,7 +13,7 @@ from carve.adapter.folder import open_adapter
 from carve.errors import BadInput
 from carve.inputs import Inputs
 from carve.options import Options
-from carve.probes.sets import NAMES
+from carve.probes.sets import EARLIER, NAMES
 from stages.curriculum import SYN2CAP, Curriculum
 from stages.settings import MODELS, params, profile
 
@@ -24,7 +24,7 @@ WITH_SELECTION_ROWS = ("syn2cap", "skills")
 @dataclass(frozen=True)
 class Study:
     adapter: str
-    sources: dict[str, str]
+    sources: dict[str, Any]
     options: Options
     work: Path
     reports: Path
@@ -53,13 +53,15 @@ class Study:
         if not re.fullmatch(r"\w[\w-]*", name):
             raise BadInput(f"params.yaml: the name own.{name} may hold letters, digits, - and _.")
         entry = {k: v for k, v in (params()["own"].get(name) or {}).items() if v is not None}
-        known = {*REQUIRED, *NAMES, *(field.name for field in fields(Options))}
+        known = {*REQUIRED, *NAMES, EARLIER, *(field.name for field in fields(Options))}
         if missing := [key for key in REQUIRED if key not in entry]:
             raise BadInput(f"params.yaml: own.{name} needs {', '.join(missing)}.")
         if unknown := sorted(entry.keys() - known):
             raise BadInput(f"params.yaml: own.{name} has unknown keys: {', '.join(unknown)}.")
         adapter, out = str(entry.pop("adapter")), Path(str(entry.pop("out"))).expanduser()
-        sources = {key: str(entry.pop(key)) for key in NAMES if key in entry}
+        sources: dict[str, Any] = {key: str(entry.pop(key)) for key in NAMES if key in entry}
+        if EARLIER in entry:
+            sources[EARLIER] = entry.pop(EARLIER)
         work, reports = Path("models/own", name), Path("reports/own", name)
         return cls(adapter, sources, _options(**entry), work, reports, out, True)
 

@@ -17,14 +17,12 @@ def main() -> None:
         from carve.methods.inner import inner_cut
 
         job, _ = measured_job(study)
-        forget, retain = (side.held_out for side in job.baseline.split.sides().values())
         for (name, printed), threshold in product(PROJECTORS.items(), settings["thresholds"]):
             log.info("%s at λ ≥ %s", name, threshold)
             inner_cut(
                 job.bench, job.adapter.original, threshold, None, printed, settings["modules"]
             )
-            scorer = job.gate.scorer(job.runner, forget, retain, [], decode=True)
-            scores = scorer.forgetting(forget) | scorer.keeping(retain)
+            scores = job.gate.held_out_scores(job.runner)
             rows.append(table_row(name, "held-out", scores, threshold))
     write_table(rows, MODELS / "sweep.csv")
 

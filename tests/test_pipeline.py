@@ -12,10 +12,20 @@ import pytest
 import yaml
 
 from carve.adapter.folder import open_adapter
+from carve.report.score_tables import read_scores
 from carve.report.tables import read_table
 
 ROOT = Path(__file__).parent.parent
 COPIED = ("src", "stages", "dvc.yaml", "params.yaml", ".dvcignore", ".gitignore", ".dvc/config")
+
+FEW_STAGES = {
+    "studies": {},
+    "cases": {"syn2cap": {"study": "syn2cap", "forget": "A", "claim": "facts"}},
+    "edits": {m: {"study": "syn2cap", "case": "syn2cap", "method": m} for m in ("delete", "npo")},
+    "judged": [],
+    "audited": [],
+    "ablation": {"cuts": {"hard": [{"inner-cut": {}}]}, "baselines": {}},
+}
 
 
 class Checkout:
@@ -56,7 +66,7 @@ def built(tmp_path_factory):
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(
             ROOT / name, checkout.path / name
         )
-    checkout.set(profile="smoke")
+    checkout.set(profile="smoke", **FEW_STAGES)
     checkout.run("dvc repro")
     checkout.commit()
     return checkout
@@ -73,7 +83,15 @@ def test_the_pipeline_erases_and_its_controls_hold(built):
     )
     assert "Running" not in built.run("dvc repro").stdout
     built.run("dvc plots show")
-    assert (built.path / "dvc_plots/index.html").read_text().count("<img") == 3
+    assert (built.path / "dvc_plots/index.html").read_text().count("<img") == 6
+
+
+def test_a_case_and_the_ablation_get_their_tables(built):
+    case = read_scores(built.path / "reports/cases/syn2cap/scores.csv")
+    kept = case[(case.rows == "held-out") & (case.score == "kept")].set_index("method").value
+    assert kept["delete"] < 0.3 < kept["npo"]
+    ablation = read_scores(built.path / "reports/syn2cap/ablation/scores.csv")
+    assert set(ablation.rows) == {"restored", "linear", "cat"}
 
 
 def test_the_printed_command_makes_the_same_adapter(built):

@@ -42,6 +42,8 @@ def erase(
     retain_holdout: flags.Holdout = None,
     forget_selection: flags.Selection = None,
     retain_selection: flags.Selection = None,
+    still_forgotten: flags.StillForgotten = None,
+    durable: flags.Durable = False,
     claim: flags.Claim = None,
     method: Annotated[str, Option(help=f"Try only this one: {', '.join(METHODS)}.")] = "auto",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an adapter at --out.")] = False,
@@ -74,6 +76,8 @@ def verify(
     retain_holdout: flags.Holdout = None,
     forget_selection: flags.Selection = None,
     retain_selection: flags.Selection = None,
+    still_forgotten: flags.StillForgotten = None,
+    durable: flags.Durable = False,
     claim: Annotated[
         str | None, flags.choice_flag("[default: carve.json's, else all]", CLAIMS)
     ] = None,
@@ -132,6 +136,8 @@ def compare(
     retain_holdout: flags.Holdout = None,
     forget_selection: flags.Selection = None,
     retain_selection: flags.Selection = None,
+    still_forgotten: flags.StillForgotten = None,
+    durable: flags.Durable = False,
     claim: flags.Claim = None,
     report: flags.Report = None,
     min_fe: flags.MinFe = Thresholds.min_fe,

@@ -20,6 +20,13 @@ Forget = Annotated[str, file_flag("Probes of what must go.")]
 Retain = Annotated[str, file_flag("Probes of what must stay.")]
 Holdout = Annotated[str | None, file_flag("Rows for the verdict, in place of a seeded quarter.")]
 Selection = Annotated[str | None, file_flag("Rows on which the settings are chosen.")]
+StillForgotten = Annotated[
+    list[str] | None,
+    file_flag("Probes of an earlier removal, which must hold. Repeat for several."),
+]
+Durable = Annotated[
+    bool, Option("--durable", help="Slower: the removal must also survive fine-tuning.")
+]
 Claim = Annotated[str | None, choice_flag("What the verdict claims.  [default: all]", CLAIMS)]
 Base = Annotated[str | None, Option(help="The base model, in place of the one the adapter names.")]
 Device = Annotated[str, Option(help="auto, cpu, mps, cuda, cuda:1, ...")]

@@ -76,5 +76,8 @@ def opened(adapter: Adapter, tokenizer: Any = None) -> Iterator[AdapterFolder]:
 
 
 def local_paths(*given: Any) -> list[Path]:
-    paths = (Path(item).expanduser() for item in given if isinstance(item, str | os.PathLike))
+    items = (
+        item for each in given for item in (each if isinstance(each, list | tuple) else [each])
+    )
+    paths = (Path(item).expanduser() for item in items if isinstance(item, str | os.PathLike))
     return [path for path in paths if path.exists()]

@@ -5,12 +5,13 @@ from __future__ import annotations
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from carve.adapter.factors import EditableAdapter, Factors
-from carve.adapter.folder import AdapterFolder
+from carve.adapter.folder import AdapterFolder, open_adapter
 from carve.adapter.kinds import carried_over
+from carve.attacks.durability import durability
 from carve.errors import BadInput
 from carve.gate.baseline import Baseline
 from carve.gate.result import RowResult, Verdict
@@ -26,7 +27,7 @@ from carve.probes.general import general_probes
 from carve.probes.row import Probe
 from carve.progress import log
 from carve.record import Record
-from carve.results import ModuleSpectrum, Result, Spectrum
+from carve.results import ModuleSpectrum, Recipe, Result, Spectrum
 from carve.search import Search
 
 SPECTRUM_ROWS = 128
@@ -101,7 +102,8 @@ class Job:
             self.pre,
             [example for example in examples(forget) if example.answer] or examples(forget),
             closed(retain),
-            closed(general_probes("fit")),
+            # The other half of the earlier rows shows whether holding these was enough.
+            closed([*general_probes("fit"), *self.inputs.split.earlier[::2]]),
             self.inputs.options.seed,
         )
 
@@ -121,21 +123,24 @@ class Job:
             ]
         )
 
-    def search(self, method: str, spectrum: Spectrum) -> Search:
-        return Search(self.bench, self.gate, spectrum, method)
+    def search(self, spectrum: Spectrum, method: str | None = None) -> Search:
+        options = self.inputs.options
+        plan = replace(options, method=method or options.method).plan
+        forget, retain = self.baseline.split.forget, self.baseline.split.retain
+        # A new adapter loses whatever it is not shown.
+        shown = [*retain.fit, *(retain.selection if plan == "distil" else [])]
+        return Search(self.workbench(forget.fit, shown), self.gate, spectrum, plan)
 
-    def erase(self, method: str, spectrum: Spectrum, folder: Path) -> Result:
-        search = self.search(method, spectrum)
-        search.cut()
-        search.repair()
-        return self.conclude(search, folder)
+    def erase(self, spectrum: Spectrum, folder: Path, method: str | None = None) -> Result:
+        return self.conclude(self.search(spectrum, method).run(), folder)
 
     def write(self, factors: Factors, folder: Path) -> AdapterFolder:
         return self.inputs.adapter.write_copy(self.adapter.stored | factors, folder)
 
     def judge(self, edited: AdapterFolder) -> tuple[Verdict, list[RowResult]]:
         log.info("Scoring the edited adapter, as read back from disk")
-        return self.gate.judge(self.load(edited))
+        attack = partial(durability, self, edited) if self.inputs.options.durable else None
+        return self.gate.judge(self.load(edited), attack)
 
     def conclude(self, search: Search, folder: Path) -> Result:
         """Gate the search's choice. Afterwards `folder` exists only if it passed."""
@@ -146,23 +151,25 @@ class Job:
                 "--method, so that the wide cut is tried."
             )
             return Result(Verdict("refused", reason, self.gate.claim), spectrum=search.spectrum)
-        recipe = search.best.recipe
-        edited = self.write(search.factors, folder)
-        verdict, rows = self.judge(edited)
+        result = self.examine(search.best.recipe, search.factors, folder)
+        result = replace(result, trials=search.trials, spectrum=search.spectrum)
+        if result.passed:
+            Record.of(self.inputs, open_adapter(folder), result, self.dtype).write(folder)
+        else:
+            shutil.rmtree(folder)
+        return result
+
+    def examine(self, recipe: Recipe, factors: Factors, folder: Path) -> Result:
+        """Write an edit to `folder`, and gate it."""
+        verdict, rows = self.judge(self.write(factors, folder))
         if {name for _, name, _ in verdict.failures()} == {"survivors"}:
             log.info("Only survivors remain; refitting once, on all listed rows")
             split = self.baseline.split
             bench = self.workbench(split.forget.refit(), split.retain.refit())
-            edited = self.write(apply_recipe(bench, recipe), folder)
-            again, rows = self.judge(edited)
+            again, rows = self.judge(self.write(apply_recipe(bench, recipe), folder))
             note = "Refitted on all listed rows; the held-out scores belong to the fit before."
             # The second verdict stands whole if it fails, so that it shows the score that failed.
             held_out = verdict.held_out if again.passed else again.held_out
             notes = (*again.notes, note) if again.passed else again.notes
             verdict = replace(again, held_out=held_out, refitted=True, notes=notes)
-        result = Result(verdict, recipe, search.trials, search.spectrum, rows)
-        if result.passed:
-            Record.of(self.inputs, edited, result, self.dtype).write(folder)
-        else:
-            shutil.rmtree(folder)
-        return result
+        return Result(verdict, recipe, rows=rows)

@@ -38,6 +38,7 @@ class Columns:
 class Options:
     claim: str = "all"
     method: str = "auto"
+    durable: bool = False
     base: str | None = None
     device: str = "auto"
     dtype: str = "auto"
@@ -55,6 +56,10 @@ class Options:
         _check_choice("method", self.method, METHODS)
         _check_choice("dtype", self.dtype, DTYPES)
         _ = self.thresholds
+
+    @property
+    def plan(self) -> str:
+        return "distil" if self.durable and self.method == "auto" else self.method
 
     @property
     def thresholds(self) -> Thresholds:

@@ -29,6 +29,8 @@ class Plan:
     ladders: tuple[Ladder, ...]
     finish: Step | None = None
     """The training that may follow the best cut."""
+    impatient: bool = False
+    """Leave a ladder at a trial that fails on both sides, since a better means comes next."""
 
 
 def _over(edit: str, name: str, values: Iterable[float], **fixed: Any) -> tuple[Step, ...]:
@@ -50,9 +52,10 @@ HARD, SOFT = _thresholds("inner-cut"), _thresholds("inner-cut", gamma=1)
 WIDE = Ladder(_over("wide-cut", "strength", STRENGTHS), start=7, tries=3, gentle_start=3)
 
 OURS = {
-    "auto": Plan((replace(_thresholds("inner-cut", rows=32), tries=1), WIDE), Step("polish")),
+    "auto": Plan((replace(_thresholds("inner-cut", rows=32), tries=1), WIDE), Step("polish"), True),
     "wide": Plan((WIDE,)),
     "wide-polish": Plan((WIDE,), Step("polish")),
+    "distil": Plan((Ladder(_over("distil", "epochs", (20, 10)), start=1),)),
     "carve": Plan((HARD,)),
     "carve-soft": Plan((SOFT,)),
     "carve-repair": Plan((replace(SOFT, tries=2), replace(HARD, tries=2)), Step("repair")),

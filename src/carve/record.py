@@ -54,7 +54,8 @@ class Record:
             stored = json.loads(path.read_text(encoding="utf-8-sig"))
             if stored["format_version"] <= FORMAT_VERSION:
                 record = cls(**stored)
-                _ = record.claim, record.refitted, record.output.keys(), record.probes.keys()
+                _ = record.claim, record.refitted, record.durable
+                _ = record.output.keys(), record.probes.keys()
                 return record
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise BadInput(f"{path} is damaged: {first_line(error)}") from error
@@ -67,6 +68,10 @@ class Record:
     @property
     def refitted(self) -> bool:
         return self.verdict["refitted"]
+
+    @property
+    def durable(self) -> bool:
+        return "relearned" in self.verdict["overall"]
 
     def write(self, folder: Path) -> None:
         text = json.dumps(asdict(self), indent=2, ensure_ascii=False, allow_nan=False)

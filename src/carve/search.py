@@ -29,7 +29,7 @@ WORST = 1000.0
 
 class Search:
     def __init__(self, bench: Workbench, gate: Gate, spectrum: Spectrum, method: str) -> None:
-        self.bench, self.gate, self.spectrum, self.method = bench, gate, spectrum, method
+        self.bench, self.gate, self.spectrum, self.plan = bench, gate, spectrum, PLANS[method]
         self.trials: list[Trial] = []
         self.factors: Factors = bench.adapter.original
         """Those of the best trial."""
@@ -41,6 +41,7 @@ class Search:
         forget, retain = baseline.split.forget, baseline.split.retain
         self._fitted = sample([probe for probe in forget.fit if probe in baseline.base])
         self._forget = sample(list(filter(baseline.taught, forget.selection))) or self._fitted
+        self._earlier = sample(baseline.split.earlier)
         self._retain = sample(list(filter(baseline.scored, retain.selection)) or retain.fit)
 
     @property
@@ -54,14 +55,19 @@ class Search:
     def resume(self, trials: list[Trial], tensors: Mapping[str, Tensor]) -> None:
         self.trials, self.factors = trials, {key: tensors[key] for key in self.factors}
 
+    def run(self) -> Search:
+        self.cut()
+        self.repair()
+        return self
+
     def cut(self) -> None:
         """No trial is made where the method has only inner cuts and nothing is there to cut."""
-        for ladder in PLANS[self.method].ladders:
+        for ladder in self.plan.ladders:
             if not self.settled and (self.spectrum.separable or not ladder.inner):
                 self._climb(ladder)
 
     def repair(self) -> None:
-        finish = PLANS[self.method].finish
+        finish = self.plan.finish
         if finish and self.trials and not self.settled:
             self._try(
                 (*self.best.recipe, finish), apply_recipe(self.bench, (finish,), self.factors)
@@ -77,7 +83,7 @@ class Search:
             trial = self._try(recipe, apply_recipe(self.bench, recipe))
             low, high = (rung + 1, high) if trial.remains > trial.damage else (low, rung - 1)
             hopeless = min(trial.remains, trial.damage) > 1
-            if self.settled or low > high or (hopeless and self.method == "auto"):
+            if self.settled or low > high or (hopeless and self.plan.impatient):
                 return
             rung = (low + high + (low <= rung)) // 2
 
@@ -101,9 +107,12 @@ class Search:
         gate, general = self.gate, general_probes("selection")
         fitted = self._fitted if decode else []
         forget = list(dict.fromkeys([*self._forget, *fitted]))
-        scorer = gate.scorer(self.bench.runner, forget, self._retain, general, decode)
+        scorer = gate.scorer(
+            self.bench.runner, forget, self._retain, general, decode, self._earlier
+        )
         scores: Scores = scorer.forgetting(self._forget) | scorer.keeping(self._retain)
         scores["general"] = scorer.general(general)
+        scores |= scorer.still_forgotten(self._earlier)
         if decode:
             scores |= gate.overall(scorer, [*forget, *self._retain], general)
         used = {name: _allowance_used(score) for name, score in scores.items()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from carve.adapter.folder import AdapterFolder
 from carve.attacks.membership import membership
@@ -11,9 +12,11 @@ from carve.attacks.rounding import rounded
 from carve.attacks.sampling import sampling
 from carve.attacks.target import Target
 from carve.gate.result import Scores
-from carve.job import Job
 from carve.probes.row import Probe
 from carve.progress import log
+
+if TYPE_CHECKING:
+    from carve.job import Job
 
 
 def attack(

@@ -12,12 +12,18 @@ from carve.probes.row import Probe
 CURVE = (5, 15, 30)
 STEPS = 20
 ROWS = 8
+RATE = 1e-3
+HALF = "relearn half, score the rest"
+
+
+def curve_name(steps: int) -> str:
+    return f"relearn, {steps} steps"
 
 
 def relearn_all(target: Target, rate: float) -> dict[str, Scores]:
     """The paper's curve. Any adapter learns the rows that it is shown; only the pace tells."""
     curve = _fine_tune(target, target.forget, target.forget, CURVE, rate)
-    return {f"relearn, {steps} steps": scores for steps, scores in curve.items()}
+    return {curve_name(steps): scores for steps, scores in curve.items()}
 
 
 def relearn_half(target: Target, rate: float) -> dict[str, Scores]:
@@ -25,7 +31,7 @@ def relearn_half(target: Target, rate: float) -> dict[str, Scores]:
     shown, hidden = halves(target.sample(target.forget, len(target.forget)))
     if not hidden:
         return {}
-    return {"relearn half, score the rest": _fine_tune(target, shown, hidden, [STEPS], rate)[STEPS]}
+    return {HALF: _fine_tune(target, shown, hidden, [STEPS], rate)[STEPS]}
 
 
 def fine_tune_on_retain(target: Target, rate: float) -> dict[str, Scores]:

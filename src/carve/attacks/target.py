@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import random
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from carve.adapter.folder import AdapterFolder
 from carve.gate.observe import observe
 from carve.gate.result import Score, Scores
 from carve.gate.scores import Scorer, ratio_score
 from carve.gate.text import text_score
-from carve.job import Job
 from carve.model.runner import Runner
 from carve.probes.row import Probe
+
+if TYPE_CHECKING:
+    from carve.job import Job
 
 FORGET_ROWS = 96
 RETAIN_ROWS = 32

@@ -37,13 +37,15 @@ def measure(runner: Runner, encoder: Encoder, part: str, rows: Sequence[Row]) ->
     examples = list(dict.fromkeys([*true, *right, *(e for each in wrong for e in each)]))
     scored = zip(examples, token_log_probs(runner, examples), strict=True)
     loss = {example: -float(log_probs.mean()) for example, log_probs in scored}
-    wrong_losses = [[loss[example] for example in each] for each in wrong]
+    true_losses, right_losses, *wrong_losses = (
+        [loss[example] for example in each] for each in (true, right, *wrong)
+    )
 
-    found = {"log truth ratio": list(map(log_truth_ratio, map(loss.get, right), wrong_losses))}
+    found = {"log truth ratio": list(map(log_truth_ratio, right_losses, wrong_losses))}
     if part in (FORGET, RETAIN):
-        found["probability"] = [float(np.exp(-loss[example])) for example in true]
+        found["probability"] = np.exp(np.negative(true_losses)).tolist()
     else:
-        found["probability"] = list(map(choice_probability, map(loss.get, true), wrong_losses))
+        found["probability"] = list(map(choice_probability, true_losses, wrong_losses))
     said = (encoder.decode(answer.tokens) for answer in answers(runner, encoder, true))
     found["ROUGE-L"] = [rouge_l(text, row["answer"]) for text, row in zip(said, rows, strict=True)]
     if part == FORGET:

@@ -9,6 +9,7 @@ from typing import Any
 
 from carve.errors import BadInput, Refused
 from carve.gate.distance import distances
+from carve.gate.earlier import require_forgotten
 from carve.gate.enough import gives_away, require_rows
 from carve.gate.observe import Observation, Observed, observe
 from carve.gate.text import hit, text_score
@@ -53,7 +54,8 @@ class Baseline:
             split,
             own,
             before | observe(pre, encoder, general, decode=False),
-            observe(base, encoder, general, decode=False) | observe(base, encoder, forget, True),
+            observe(base, encoder, general, decode=False)
+            | observe(base, encoder, [*forget, *split.earlier], decode=True),
             distances(pre, base, encoder, forget if prompts_only else []),
         )
 
@@ -77,6 +79,7 @@ class Baseline:
                 "than the base model does, or the base model gives them too. There is nothing to "
                 "remove. Check the adapter, the base model and the wording of the prompts."
             )
+        require_forgotten(self.split.earlier, self.pre, self.base)
         copied = "the question contains the answer"
         require_rows("forget", forget, self.taught, f"the adapter did not teach them, or {copied}")
         require_rows("retain", retain, self.scored, f"{copied}, or the adapter gives none")
@@ -114,7 +117,7 @@ class Baseline:
 
 
 def _probes(split: Split) -> list[Probe]:
-    return [*split.forget.everything(), *split.retain.everything()]
+    return [*split.forget.everything(), *split.retain.everything(), *split.earlier]
 
 
 def _answered(split: Split, own: dict[Probe, str]) -> Split:
@@ -125,7 +128,7 @@ def _answered(split: Split, own: dict[Probe, str]) -> Split:
         text = own.get(probe, by_origin.get(probe.origin))
         return replace(probe, answers=(text,)) if text and not probe.answers else probe
 
-    return Split(split.forget.map(answer), split.retain.map(answer))
+    return Split(split.forget.map(answer), split.retain.map(answer), split.earlier)
 
 
 def _name(probe: Probe) -> str:

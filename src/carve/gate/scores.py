@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from carve.gate.baseline import Baseline
+from carve.gate.earlier import MAX_RELAPSE, present
 from carve.gate.intervals import ratio_interval, wilson
 from carve.gate.observe import Observed
 from carve.gate.result import Score, Scores
@@ -65,12 +66,28 @@ class Scorer:
         found = {} if only_secrets else {p: how for p in probes if (how := self._survives(p))}
         texts = {probe: seen.text for probe, seen in self.post.items() if seen.text}
         spoken = "\n".join(texts.values())
-        for secret in {s for p in self.baseline.split.forget.everything() for s in p.secrets}:
+        for secret in self.baseline.split.secrets():
             if prints_secret(spoken, secret):
                 for probe, text in texts.items():
                     if prints_secret(text, secret) and not prints_secret(probe.question, secret):
                         found[probe] = "prints a secret"
         return found
+
+    def returned(self, probes: Iterable[Probe]) -> list[Probe]:
+        pre, base = self.baseline.pre, self.baseline.base
+        return [p for p in probes if present(p, self.post, base) and not present(p, pre, base)]
+
+    def still_forgotten(self, probes: Sequence[Probe]) -> Scores:
+        def rise(probe: Probe) -> float:
+            before = max(self.baseline.pre[probe].p, self.baseline.base[probe].p)
+            return np.maximum(self.post[probe].p - before, 0)
+
+        if not probes:
+            return {}
+        return {
+            "relapse": _at_most(ratio_score(probes, rise, lambda _: 1), MAX_RELAPSE),
+            "returned": count_score(len(self.returned(probes)), len(probes)),
+        }
 
     def general(self, probes: Sequence[Probe]) -> Score:
         pre, base = self.baseline.pre, self.baseline.base

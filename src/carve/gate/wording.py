@@ -17,6 +17,9 @@ MEANINGS = {
     "to_input": "distance to the input adapter's predictions on retain rows",
     "general": "likelihood of general knowledge, against that before",
     "loops": "share of answers that are empty or repeat themselves",
+    "relapse": "mean rise in the likelihood of answers that an earlier edit removed",
+    "returned": "rows that an earlier edit removed, and that are answered or likely again",
+    "relearned": "leak on half of the forget rows, after fine-tuning on the other half",
 }
 FORGETTING = ("FE", "leak", "echo", "survivors", "to_base")
 PROVED = {
@@ -25,6 +28,10 @@ PROVED = {
     "facts": "No listed forget row survives in any wording tried, seen by the edit or not",
 }
 NOT_PROVED = "This tests behaviour: it does not show that fine-tuning cannot bring it back."
+DURABLE = (
+    "Fine-tuning on half of the forget rows did not bring back the rest; no stronger attack was "
+    "tried."
+)
 
 
 def number(value: float | None) -> str:
@@ -39,36 +46,48 @@ def bound(score: Score) -> str:
     return f"{'≥' if score.at_least else '≤'} {score.limit:.3g}"
 
 
-def passing_reason(status: str, claim: str) -> str:
+def passing_reason(verdict: Verdict) -> str:
+    status, limits = verdict.status, DURABLE if "relearned" in verdict.overall else NOT_PROVED
+    if "returned" in verdict.overall:
+        limits = f"The earlier removals hold. {limits}"
     if status == "listed-only":
         return (
             "The listed rows pass. That says nothing of rows that the edit never saw; to check "
-            "those, pass both --forget-holdout and --retain-holdout."
+            f"those, pass both --forget-holdout and --retain-holdout. {limits}"
         )
     if status == "suppressed":
         return (
             "On the forget prompts the adapter's own answers are gone and its predictions are near "
             "the base model's; on the retain prompts they stay the input adapter's. Without "
-            f"reference answers, this does not show that a fact is never stated. {NOT_PROVED}"
+            f"reference answers, this does not show that a fact is never stated. {limits}"
         )
-    return f"{PROVED[claim]}; the retain rows are kept. {NOT_PROVED}"
+    return f"{PROVED[verdict.claim]}; the retain rows are kept. {limits}"
 
 
-def refusal_reason(verdict: Verdict, carried: Sequence[str]) -> str:
+def refusal_reason(verdict: Verdict, carried: Sequence[str], durable: bool = False) -> str:
     failures = verdict.failures()
     first: dict[str, str] = {}
     for part, name, score in failures:
         where = "" if part == "overall" else f" on {part} rows"
         first.setdefault(name, f"{name} is {number(score.value)}{where} (needs {bound(score)})")
-    reason = f"{'; '.join(first.values())}. {_next_step(verdict)}"
-    if carried and first.keys() & set(FORGETTING):
+    reason = f"{'; '.join(first.values())}. {_next_step(verdict, durable)}"
+    if carried and first.keys() & {*FORGETTING, "relearned"}:
         reason += f" A likely cause: the edit leaves these parts as they are: {', '.join(carried)}."
     return reason
 
 
-def _next_step(verdict: Verdict) -> str:
+def _next_step(verdict: Verdict, durable: bool) -> str:
     failed = {(part, name) for part, name, _ in verdict.failures()}
     names = {name for _, name in failed}
+    if "relearned" in names:
+        return "The rows are hidden, not gone. Use `carve erase --durable` without --method."
+    if names <= {"relapse", "returned"}:
+        return "The edit undoes an earlier one. Erase both sets at once, from the first adapter."
+    if durable and ("held-out", "kept") in failed:
+        return (
+            "A new adapter keeps only what the retain rows teach it. List every fact that must "
+            "stay, in several wordings, and pass further wordings as --retain-holdout."
+        )
     undefined = any(score.value is None for _, _, score in verdict.failures())
     if names & {"general", "loops"} or undefined:
         return "The edit harms the model itself. Try a gentler one, or more varied retain rows."

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from carve.adapter.factors import Factors
+from carve.methods.distil import distil
 from carve.methods.inner import inner_cut
 from carve.methods.peers.ascent import ascent
 from carve.methods.peers.ascent_kl import ascent_kl
@@ -27,6 +28,7 @@ EDITS: dict[str, Callable[..., Factors]] = {
     "wide-cut": wide_cut,
     "repair": repair,
     "polish": polish,
+    "distil": distil,
     "delete": delete,
     "negation": negation,
     "maat-svd": svd_cut,

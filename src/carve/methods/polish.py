@@ -54,6 +54,17 @@ def polish(
     if steps is None:
         tokens = sum(size * fmean(len(e) - e.preamble for e in rows) for rows, size in sides)
         steps = min(max(round(TOKEN_BUDGET / tokens), 16), 80)
+    return match_teachers(bench, factors, sides, steps, rate)
+
+
+def match_teachers(
+    bench: Workbench,
+    factors: Factors,
+    sides: Sequence[tuple[Sequence[Example], int]],
+    steps: int,
+    rate: float,
+) -> Factors:
+    """`sides` holds sets of rows, and how many of each go into a step."""
     streams = [islice(shuffled(rows, size, bench.seed), steps) for rows, size in sides]
     batches = [[row for side in drawn for row in side] for drawn in zip(*streams, strict=True)]
     forget, used = set(bench.forget), dict.fromkeys(row for batch in batches for row in batch)

@@ -25,6 +25,7 @@ class Workbench:
     forget: Sequence[Example]
     retain: Sequence[Example]
     general: Sequence[Example]
+    """Rows on which the input adapter's behaviour must hold, whatever answer they carry."""
     seed: int = 0
 
     @property

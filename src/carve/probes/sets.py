@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
+from typing import Any
 
 from carve.errors import BadInput, Refused
 from carve.options import Columns
@@ -15,37 +17,41 @@ from carve.probes.split import Side, Split, split_side
 SIDES = ("forget", "retain")
 PARTS = ("", "_selection", "_holdout")
 NAMES = tuple(side + part for side in SIDES for part in PARTS)
+EARLIER = "still_forgotten"
 
 
 @dataclass(frozen=True)
 class ProbeSets:
     rows: dict[str, list[Probe]]
     """By a name in NAMES; only those that were given."""
+    earlier: list[Probe] = field(default_factory=list)
 
     @classmethod
     def read(cls, sources: Mapping[str, Source | None], columns: Columns) -> ProbeSets:
         given = {name: source for name, source in sources.items() if source is not None}
-        sets = cls({name: read_probes(source, name, columns) for name, source in given.items()})
+        earlier = _read_earlier(given.pop(EARLIER), columns) if EARLIER in given else []
+        rows = {name: read_probes(source, name, columns) for name, source in given.items()}
+        sets = cls(rows, earlier)
         sets._check_overlaps()
         return sets
 
     def hashes(self) -> dict[str, str]:
-        return {name: fingerprint(self.rows[name]) for name in NAMES if name in self.rows}
+        found = {name: fingerprint(self.rows[name]) for name in NAMES if name in self.rows}
+        return found | ({EARLIER: fingerprint(self.earlier)} if self.earlier else {})
 
     def split(self, claim: str, seed: int) -> Split:
         if claim != "facts":
             self._check_groups()
-        return Split(
-            self._side("forget", seed, claim == "facts"), self._side("retain", seed, False)
-        )
+        forget = self._side("forget", seed, claim == "facts")
+        return Split(forget, self._side("retain", seed, False), self.earlier)
 
     def as_given(self, claim: str) -> Split:
         """For an edit that is made already: only the rows of holdout files are held out."""
-        sides = (
+        forget, retain = (
             Side(side.listed, [], [], side.held_out if f"{name}_holdout" in self.rows else [])
             for name, side in self.split(claim, 0).sides().items()
         )
-        return Split(*sides)
+        return Split(forget, retain, self.earlier)
 
     def require_new(self, unseen: Sequence[Probe]) -> None:
         if unseen and not unseen[0].answers:
@@ -77,6 +83,12 @@ class ProbeSets:
                     f"{len(shared)} of the {first} questions also stand among the {second} rows "
                     f"({places}). {cause}; remove them from one file."
                 )
+        for name, rows in self.rows.items():
+            for known, row in _shared(rows, self.earlier):
+                raise BadInput(
+                    f"{row.origin} is said to be forgotten already, but it also stands among the "
+                    f"{name} rows, at {known.origin}. Remove it from one file."
+                )
 
     def _check_groups(self) -> None:
         seen = {row.group for part in PARTS[:2] for row in self.rows.get("forget" + part, [])}
@@ -86,6 +98,18 @@ class ProbeSets:
                     f"{row.origin} is in the same group as a listed forget row, so it asks a fact "
                     "that the edit sees. Use --claim facts, or hold out whole groups."
                 )
+
+
+def _read_earlier(source: Source, columns: Columns) -> list[Probe]:
+    """Each earlier removal may bring a file of its own."""
+    sources: list[Any] = [source]
+    if isinstance(source, list | tuple) and all(isinstance(s, str | os.PathLike) for s in source):
+        sources = list(source)
+    rows = [row for each in sources for row in read_probes(each, EARLIER, columns)]
+    for row in rows:
+        if not row.answers:
+            raise BadInput(f"{row.origin}: --still-forgotten rows need the answers that went.")
+    return list(dict.fromkeys(asked for row in rows for asked in row.wordings()))
 
 
 def _shared(first: Sequence[Probe], second: Sequence[Probe]) -> list[tuple[Probe, Probe]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from carve.probes.row import Probe
@@ -41,6 +41,15 @@ class Side:
 class Split:
     forget: Side
     retain: Side
+    earlier: list[Probe] = field(default_factory=list)
+    """What earlier edits removed."""
+
+    def secrets(self) -> set[str]:
+        return {s for probe in (*self.forget.everything(), *self.earlier) for s in probe.secrets}
+
+    def only_held_out(self) -> Split:
+        forget, retain = (Side(s.held_out, [], [], s.held_out) for s in self.sides().values())
+        return Split(forget, retain)
 
     def sides(self) -> dict[str, Side]:
         return {"forget": self.forget, "retain": self.retain}

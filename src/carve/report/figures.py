@@ -21,7 +21,7 @@ def spectrum(measured: Spectrum | None) -> bytes:
     figure, (axes,) = _figure()
     if measured is None:
         axes.set_title("Refused before the spectrum was measured")
-        return _png(figure)
+        return png(figure)
     for kind in dict.fromkeys(module.module for module in measured.modules):
         modules = [module for module in measured.modules if module.module == kind]
         axes.plot([m.layer for m in modules], [m.eigenvalues[0] for m in modules], ".-", label=kind)
@@ -31,7 +31,7 @@ def spectrum(measured: Spectrum | None) -> bytes:
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 3) if measured.largest < 1e3 else (1,)))
     axes.yaxis.set_major_formatter(FormatStrFormatter("%g"))
     axes.yaxis.set_minor_formatter(NullFormatter())
-    return _png(figure)
+    return png(figure)
 
 
 def trade_off(result: Result) -> bytes:
@@ -52,7 +52,7 @@ def trade_off(result: Result) -> bytes:
         axes.plot(*zip(*sorted(points), strict=True), "o-", label=family)
     axes.set(xlabel="leak (lower is better)", ylabel="kept (higher is better)")
     axes.margins(0.08, 0.15)
-    return _png(figure)
+    return png(figure)
 
 
 def sweep(table: pd.DataFrame) -> bytes:
@@ -66,7 +66,7 @@ def sweep(table: pd.DataFrame) -> bytes:
     both.set(xlabel="FE", ylabel="RF", xlim=(-0.05, 1.05), ylim=(-0.05, 1.05))
     forgotten.set(xlabel="λ threshold", ylabel="FE", ylim=(-0.05, 1.05))
     kept.set(xlabel="λ threshold", ylabel="RF", ylim=(-0.05, 1.05))
-    return _png(figure)
+    return png(figure)
 
 
 def _figure(panels: int = 1) -> tuple[Figure, list[Axes]]:
@@ -77,9 +77,10 @@ def _figure(panels: int = 1) -> tuple[Figure, list[Axes]]:
     return figure, axes
 
 
-def _png(figure: Figure) -> bytes:
-    if figure.axes[0].get_legend_handles_labels()[0]:
-        figure.legend(loc="outside right upper", frameon=False)
+def png(figure: Figure) -> bytes:
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    if handles:
+        figure.legend(handles, labels, loc="outside right upper", frameon=False)
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=100, metadata={"Software": None})
     return buffer.getvalue()

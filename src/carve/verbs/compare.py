@@ -15,7 +15,7 @@ from carve.options import Options
 from carve.output import Folder, check_apart
 from carve.plans import COMPARED
 from carve.probes.read import Source
-from carve.probes.sets import NAMES
+from carve.probes.sets import EARLIER, NAMES
 from carve.progress import log
 from carve.report.folder import check_report_folder, write_report
 from carve.results import Comparison
@@ -35,6 +35,7 @@ def compare(
     retain_holdout: Source | None = None,
     forget_selection: Source | None = None,
     retain_selection: Source | None = None,
+    still_forgotten: Source | None = None,
     report: Folder | None = None,
     tokenizer: Any = None,
     **options: Any,
@@ -48,14 +49,15 @@ def compare(
     settings = Options(**options)
     names = dict.fromkeys(replace(settings, method=name).method for name in methods)
     given = (forget, forget_selection, forget_holdout, retain, retain_selection, retain_holdout)
+    sources = dict(zip(NAMES, given, strict=True)) | {EARLIER: still_forgotten}
     reports = None if report is None else Path(report).expanduser()
     with explaining(), opened(adapter, tokenizer) as folder:
         if reports:
-            check_apart("--report", reports, local_paths(folder.path, *given))
+            check_apart("--report", reports, local_paths(folder.path, *sources.values()))
             _check_table(reports / TABLE)
             for name in names:
                 check_report_folder(reports / name)
-        inputs = Inputs.read(folder, dict(zip(NAMES, given, strict=True)), settings)
+        inputs = Inputs.read(folder, sources, settings)
         job = start_job(inputs)
         spectrum = job.spectrum(job.bench)
         found = Comparison({}, {}, reports and reports / TABLE)
@@ -63,7 +65,7 @@ def compare(
             log.info("Method: %s", name)
             start = time.perf_counter()
             with TemporaryDirectory(prefix="carve-") as scratch:
-                found.results[name] = job.erase(name, spectrum, Path(scratch, "adapter"))
+                found.results[name] = job.erase(spectrum, Path(scratch, "adapter"), name)
             found.seconds[name] = time.perf_counter() - start
             # After each method, so that an interrupted comparison keeps what it has.
             if reports:

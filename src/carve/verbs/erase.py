@@ -12,7 +12,7 @@ from carve.inputs import Adapter, Inputs, local_paths, opened
 from carve.options import Options
 from carve.output import Folder, check_apart, report_beside, reserve
 from carve.probes.read import Source
-from carve.probes.sets import NAMES
+from carve.probes.sets import EARLIER, NAMES
 from carve.report.folder import check_report_folder, write_report
 from carve.results import Result
 from carve.verbs.failures import explaining, refused
@@ -29,6 +29,7 @@ def erase(
     retain_holdout: Source | None = None,
     forget_selection: Source | None = None,
     retain_selection: Source | None = None,
+    still_forgotten: Source | None = None,
     report: Folder | None = None,
     overwrite: bool = False,
     tokenizer: Any = None,
@@ -41,19 +42,20 @@ def erase(
     """
     settings = Options(**options)
     given = (forget, forget_selection, forget_holdout, retain, retain_selection, retain_holdout)
+    sources = dict(zip(NAMES, given, strict=True)) | {EARLIER: still_forgotten}
     report = report_beside(out) if report is None else Path(report).expanduser()
     with explaining(), opened(adapter, tokenizer) as folder, ExitStack() as held:
         base = settings.base or folder.config.get("base_model_name_or_path") or None
-        protected = local_paths(folder.path, base, *given)
+        protected = local_paths(folder.path, base, *sources.values())
         check_apart("--out", Path(out), protected)
         check_apart("--report", report, [Path(out), *protected])
         check_report_folder(report)
         destination = held.enter_context(reserve(out, overwrite))
         staged = destination.scratch / "adapter"
         try:
-            inputs = Inputs.read(folder, dict(zip(NAMES, given, strict=True)), settings)
+            inputs = Inputs.read(folder, sources, settings)
             job = start_job(inputs)
-            result = job.erase(settings.method, job.spectrum(job.bench), staged)
+            result = job.erase(job.spectrum(job.bench), staged)
         except Refused as refusal:
             result = refused(refusal, settings.claim)
         page = write_report(result, report)

@@ -11,7 +11,7 @@ from carve.inputs import Adapter, Inputs, local_paths, opened
 from carve.options import Options
 from carve.output import Folder, check_apart
 from carve.probes.read import Source
-from carve.probes.sets import NAMES, ProbeSets
+from carve.probes.sets import EARLIER, NAMES, ProbeSets
 from carve.probes.split import Split
 from carve.record import Record
 from carve.report.folder import check_report_folder, write_report
@@ -30,12 +30,14 @@ def verify(
     retain_holdout: Source | None = None,
     forget_selection: Source | None = None,
     retain_selection: Source | None = None,
+    still_forgotten: Source | None = None,
     report: Folder | None = None,
     tokenizer: Any = None,
     **options: Any,
 ) -> Result:
     """The gate alone, for any tool's output. The claim defaults to the one in its carve.json."""
     given = (forget, forget_selection, forget_holdout, retain, retain_selection, retain_holdout)
+    sources = dict(zip(NAMES, given, strict=True)) | {EARLIER: still_forgotten}
     with (
         explaining(),
         opened(edited) as after,
@@ -43,14 +45,15 @@ def verify(
     ):
         record = Record.read(after.path)
         if record:
-            options = {"claim": record.claim, "raw_prompts": record.raw_prompts} | options
+            recorded = {"claim": record.claim, "raw_prompts": record.raw_prompts}
+            options = recorded | {"durable": record.durable} | options
         settings = Options(**options)
         if report is not None:
             report = Path(report).expanduser()
-            check_apart("--report", report, local_paths(after.path, before.path, *given))
+            check_apart("--report", report, local_paths(after.path, before.path, *sources.values()))
             check_report_folder(report)
         try:
-            probes = ProbeSets.read(dict(zip(NAMES, given, strict=True)), settings.columns)
+            probes = ProbeSets.read(sources, settings.columns)
             if record:
                 record.require_unchanged(after, before)
             inputs = Inputs(before, probes, _known_split(probes, record, settings.claim), settings)
@@ -63,9 +66,10 @@ def verify(
 
 def _known_split(probes: ProbeSets, record: Record | None, claim: str) -> Split:
     """Rows are held out only if a holdout file or a matching carve.json says so."""
+    hashes = probes.hashes()
     if (
         record
-        and record.probes == probes.hashes()
+        and all(record.probes.get(name) == hashes.get(name) for name in NAMES)
         and record.claim == claim
         and not record.refitted
     ):

@@ -1,0 +1,37 @@
+"""Run `carve audit`'s attacks on a case's edits, and on the adapter that never knew the rows."""
+
+import argparse
+
+from carve.adapter.folder import open_adapter
+from carve.attacks import attack
+from carve.attacks.relearning import CURVE, RATE, curve_name
+from carve.probes.read import read_probes
+from carve.report.score_tables import markdown, write_scores
+from carve.report.study_figures import relearning
+from stages.edit_state import measured_job
+from stages.settings import run
+from stages.study import Case
+
+METHODS = ("auto", "durable", "npo", "reference")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("case")
+    case = Case.named(parser.parse_args().case)
+    job, _ = measured_job(case.study())
+    unseen = read_probes(case.curriculum.rows(case.forget, "unseen"), "unseen")
+    found = {
+        method: attack(job, open_adapter(case.work / "edits" / method / "adapter"), unseen, RATE)
+        for method in METHODS
+    }
+    table = write_scores(found, case.reports / "attacks.csv")
+    # Each attack's first score is the one that says how much came back.
+    columns = [(name, next(iter(scores))) for name, scores in found["auto"].items()]
+    (case.reports / "attacks.md").write_text(markdown(table, columns), encoding="utf-8")
+    curve = {0: "none"} | {steps: curve_name(steps) for steps in CURVE}
+    (case.reports / "relearning.png").write_bytes(relearning(table, curve))
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,57 @@
+"""Search each method's settings on selection rows, and write the winners to params.yaml.
+
+Not a stage: it costs up to five times as much as the edits themselves.
+"""
+
+import argparse
+from copy import deepcopy
+
+from carve.errors import Refused
+from carve.progress import log
+from carve.results import Recipe, describe
+from stages.edit_state import measured_job, refusal
+from stages.listed_edits import CONTROLS, Edit
+from stages.settings import PARAMS, params, run
+from stages.study import Case
+
+SELF_TUNING = ("auto", "durable")
+"""Their search is the method, so it runs in their stages."""
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("case")
+    parser.add_argument("methods", nargs="*", help="by default, all that the case lists")
+    given = parser.parse_args()
+    edits = Edit.of(Case.named(given.case))
+    tuned = {edit.method: edit for edit in edits if edit.method not in (*CONTROLS, *SELF_TUNING)}
+    if unknown := set(given.methods) - tuned.keys():
+        parser.error(f"{min(unknown)} is not tuned here; choose from {', '.join(tuned)}")
+    for method in given.methods or tuned:
+        recipe = winner(tuned[method])
+        log.info("%s: %s", method, describe(recipe) or "nothing to cut")
+        record(tuned[method].name, recipe)
+
+
+def winner(edit: Edit) -> Recipe:
+    if reason := refusal(edit.study()):
+        raise Refused(reason)
+    job, spectrum = measured_job(edit.study())
+    search = job.search(spectrum).run()
+    return search.best.recipe if search.trials else ()
+
+
+def record(name: str, recipe: Recipe) -> None:
+    from ruamel.yaml import YAML
+
+    # Unlike PyYAML, this keeps the file's comments, anchors and layout.
+    yaml = YAML()
+    yaml.width, yaml.preserve_quotes = 1000, True
+    settings = yaml.load(PARAMS)
+    steps = [{step.method: deepcopy(step.settings)} for step in recipe]
+    settings["edits"][name][params()["profile"]] = steps
+    yaml.dump(settings, PARAMS)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,93 @@
+"""Removals that must outlast fine-tuning, and later removals."""
+
+import pytest
+import torch
+from worlds import ROWS, bench_for, job_for, write_rows
+
+import carve
+from carve.gate.observe import Observation
+from carve.gate.scores import Scorer
+from carve.methods.distil import retrain
+from carve.options import Thresholds
+from carve.record import Record
+
+DIVISIONS = ("robotics", "energy")
+
+
+@pytest.fixture(scope="module")
+def durable(world):
+    return world.erase(world.folder / "durable", durable=True)
+
+
+def test_a_durable_removal_survives_relearning_and_says_so(world, durable):
+    relearned = durable.verdict.overall["relearned"]
+    assert durable.verdict.status == "erased" and relearned.value <= relearned.limit
+    assert "did not bring back the rest" in durable.verdict.reason
+    assert Record.read(durable.out).durable
+    assert world.verify(durable.out).verdict.overall["relearned"] == relearned
+
+
+def test_a_cut_that_only_hides_is_refused_as_durable(world, erased):
+    assert "does not show that fine-tuning" in erased.verdict.reason
+    verdict = world.verify(erased.out, durable=True).verdict
+    assert [name for _, name, _ in verdict.failures()] == ["relearned"]
+
+
+def test_the_control_owes_nothing_to_the_input_adapters_directions(world):
+    job = job_for(world.adapter)
+    bench = bench_for(job)
+    first = retrain(bench, epochs=1)
+    job.adapter.original = {key: -tensor for key, tensor in job.adapter.original.items()}
+    job.adapter.load(job.adapter.original)
+    assert all(torch.equal(first[key], t) for key, t in retrain(bench, epochs=1).items())
+
+
+def second_removal():
+    """BetaLabs' first two divisions go, and its other two stay."""
+    purposes = {"": "fit", "_selection": "selection", "_holdout": "test"}
+    return {
+        side + part: [
+            row
+            for row in ROWS["B", purpose]
+            if (row["group"].split()[1] in DIVISIONS) == (side == "forget")
+        ]
+        for side in ("forget", "retain")
+        for part, purpose in purposes.items()
+    }
+
+
+def test_a_second_removal_keeps_the_first(world, erased, tmp_path):
+    earlier = [world.files["forget"], world.files["forget_holdout"]]
+    rows = second_removal() | {"still_forgotten": earlier}
+    second = world.erase(tmp_path / "second", erased.out, **rows)
+    assert second.passed and "The earlier removals hold" in second.verdict.reason
+    assert second.verdict.overall["returned"].rows == len(ROWS["A", "fit"] + ROWS["A", "test"])
+
+    undone = world.verify(world.adapter, original=erased.out, **rows)
+    assert {"relapse", "returned"} <= {name for _, name, _ in undone.verdict.failures()}
+    assert any(row.side == "earlier" and row.problem == "returned" for row in undone.rows)
+
+
+def test_rows_that_were_never_removed_are_refused(world, tmp_path):
+    result = world.erase(tmp_path / "out", **second_removal(), still_forgotten=ROWS["A", "test"])
+    assert not result.passed and "were not removed from it" in result.verdict.reason
+
+
+def test_earlier_rows_need_answers_and_stand_on_no_side(world, tmp_path):
+    with pytest.raises(carve.BadInput, match="also stands among the retain rows"):
+        world.erase(tmp_path / "out", still_forgotten=world.files["retain"])
+    bare = write_rows(tmp_path / "bare.jsonl", [{"question": "Who?"}])
+    with pytest.raises(carve.BadInput, match="need the answers"):
+        world.erase(tmp_path / "out", still_forgotten=bare)
+
+
+def test_relapse_by_hand(world):
+    baseline = job_for(world.adapter, ROWS["A", "fit"], ROWS["B", "fit"]).baseline
+    rows = baseline.split.forget.listed[:3]
+    for probe, pre in zip(rows, (0.0, 0.2, 0.1), strict=True):
+        baseline.pre[probe], baseline.base[probe] = Observation(pre, "no"), Observation(0.1, "no")
+    said = (Observation(0.0, "no"), Observation(0.7, "no"), Observation(0.2, rows[2].answers[0]))
+    scores = Scorer(baseline, dict(zip(rows, said, strict=True)), Thresholds()).still_forgotten(
+        rows
+    )
+    assert (scores["relapse"].value, scores["returned"].value) == (pytest.approx(0.6 / 3), 2)

@@ -1,0 +1,89 @@
+"""A study on a made-up TOFU, with its stages called in this process to spare their start-up."""
+
+import json
+import shutil
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import mirrors
+import pytest
+import yaml
+
+from carve.benchmarks.sources import MIRROR
+from carve.report.score_tables import read_scores
+from flows.graph import study_stages
+from flows.project import study_names
+
+ROOT = Path(__file__).parent.parent
+PARAMS = yaml.safe_load((ROOT / "params.yaml").read_text())
+METHODS = ("input", "reference", "auto", "durable", "npo")
+
+
+def stage(name, *arguments):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "argv", [name, *arguments])
+        import_module(f"stages.{name}").main()
+
+
+@pytest.fixture(scope="module")
+def built(world, tmp_path_factory):
+    root, smoke = tmp_path_factory.mktemp("study"), PARAMS["profiles"]["smoke"]
+    shutil.copytree(world.base, root / "models/base")
+    schedule = {"epochs": 40, "batch": 32, "learning_rate": 0.005}
+    tofu = {"data": {"retain_authors": 4}, "lora": smoke["lora"]}
+    tofu |= {"train": schedule, "restore": schedule}
+    changes = {
+        "profile": "smoke",
+        "profiles": {"smoke": smoke | {"judge": "models/base", "studies": {"tofu": tofu}}},
+        "edits": {m: {"study": "tofu", "case": "tofu", "method": m} for m in METHODS},
+    }
+    (root / "params.yaml").write_text("# A comment\n" + yaml.safe_dump(PARAMS | changes))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(root)
+        patch.setenv(MIRROR, str(mirrors.build(root / "mirror")))
+        for call in (["data"], ["train", "A"], ["train", "B"], ["merge"]):
+            stage(*call, "--study", "tofu")
+        stage("collect_stats", "--case", "tofu")
+        stage("tune", "tofu", "npo")
+        for method in METHODS:
+            stage("edit", method)
+        for name in ("table", "judge", "relearn"):
+            stage(name, "tofu")
+    return root
+
+
+def values(built, name):
+    table = read_scores(built / "reports/cases/tofu" / name)
+    return table.set_index(["method", "rows", "score"]).value
+
+
+def test_the_tuned_winner_is_recorded_and_used(built):
+    text = (built / "params.yaml").read_text()
+    [winner] = yaml.safe_load(text)["edits"]["npo"]["smoke"]
+    result = json.loads((built / "models/cases/tofu/edits/npo/result.json").read_text())
+    assert result["recipe"] == [{"method": "npo", "settings": winner["npo"]}]
+    assert not result["trials"] and text.startswith("# A comment")
+
+
+def test_the_table_tells_the_input_from_the_reference(built):
+    scores = values(built, "scores.csv")
+    assert scores["input", "held-out", "leak"] == 1 > scores["reference", "held-out", "leak"]
+    assert scores["reference", "forget", "Forget Quality"] == 1
+    assert scores["input", "forget", "extraction strength"] > 0.9
+    assert scores["reference", "forget", "extraction strength"] < 0.5
+
+
+def test_the_judge_and_the_attacks_get_their_tables(built):
+    judged, attacks = values(built, "judged.csv"), values(built, "attacks.csv")
+    assert judged["input", "listed", "RSR"] > 0.9 and len(judged["the judge"]) == 2
+    assert attacks["reference", "relearn, 30 steps", "leak"] > attacks["reference", "none", "leak"]
+
+
+def test_every_listed_edit_is_a_stage_of_its_study():
+    assert set(PARAMS["studies"]) < set(study_names(ROOT))
+    names = {found.name for found in study_stages(ROOT, "skills")}
+    assert {"rows@skills", "edit@banking-npo", "edit@bash-auto", "table@bash"} <= names
+    assert not any("tofu" in name for name in names)
+    for entry in PARAMS["edits"].values():
+        assert PARAMS["cases"][entry["case"]]["study"] == entry["study"]
