@@ -126,7 +126,9 @@ def test_tofus_measures_agree_with_stock_peft(world):
 def test_the_entailment_judge_follows_its_model_except_on_hits_and_silence(tmp_path, entailed):
     labels = {0: "neutral", 1: "ENTAILMENT"}
     shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
-    model = hf.BertForSequenceClassification(hf.BertConfig(1024, **shape, id2label=labels))
+    model = hf.BertForSequenceClassification(
+        hf.BertConfig(vocab_size=1024, **shape, id2label=labels)
+    )
     model.classifier.bias.data = torch.tensor([0.0, 9.0 if entailed else -9.0])
     model.save_pretrained(tmp_path)
     vocabulary().save_pretrained(tmp_path)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -25,12 +26,14 @@ from carve.model.runner import Runner
 from carve.model.walk import Layout
 from carve.probes.general import general_probes
 from carve.probes.row import Probe
+from carve.probes.strangers import strangers
 from carve.progress import log
 from carve.record import Record
 from carve.results import ModuleSpectrum, Recipe, Result, Spectrum
 from carve.search import Search
 
 SPECTRUM_ROWS = 128
+REFUSAL = "I don't know that."
 
 
 class Job:
@@ -95,6 +98,15 @@ class Job:
             # Ending an answer is part of what must be kept.
             return [self.encoder.closed(example) for example in examples(probes)]
 
+        def fitting(made_up: Sequence[Probe]) -> list[Example]:
+            found = []
+            for probe in made_up:
+                with suppress(BadInput):  # Our words made it longer than the model's context.
+                    found += examples([probe])
+            return found
+
+        seed = self.inputs.options.seed
+        refusals = fitting([replace(probe, answers=(REFUSAL,)) for probe in forget])
         return Workbench(
             self.adapter,
             self.layout,
@@ -104,7 +116,9 @@ class Job:
             closed(retain),
             # The other half of the earlier rows shows whether holding these was enough.
             closed([*general_probes("fit"), *self.inputs.split.earlier[::2]]),
-            self.inputs.options.seed,
+            fitting(strangers(forget, retain, seed)),
+            list(map(self.encoder.closed, refusals)),
+            seed,
         )
 
     @cached_property

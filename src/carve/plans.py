@@ -20,8 +20,8 @@ class Ladder:
     tries: int = MOST_TRIALS
     inner: bool = False
     """It cuts in the inner space, so it needs a spectrum with something to cut."""
-    gentle_start: int | None = None
-    """Where to start if an earlier cut removed most: such sides part easily."""
+    finish: Step | None = None
+    """The training without which these cuts loop. They are tried by likelihood alone."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Plan:
     ladders: tuple[Ladder, ...]
     finish: Step | None = None
     """The training that may follow the best cut."""
+    entangled: tuple[Ladder, ...] = ()
+    """These replace the later ladders if the first leaves more than half of the forget rows."""
     impatient: bool = False
     """Leave a ladder at a trial that fails on both sides, since a better means comes next."""
 
@@ -49,10 +51,22 @@ def _rates(edit: str, start: float, **fixed: Any) -> Plan:
 RATES = (1e-5, 2e-5, 4e-5, 7e-5, 1e-4, 2e-4, 3e-4, 4e-4, 7e-4, 1e-3, 1.5e-3, 2e-3, 3e-3, 5e-3, 1e-2)
 STRENGTHS = (1, 1.25, 1.5, 1.75, 2, 2.25, 2.5, 2.75, 3, 3.5, 4, 5)
 HARD, SOFT = _thresholds("inner-cut"), _thresholds("inner-cut", gamma=1)
-WIDE = Ladder(_over("wide-cut", "strength", STRENGTHS), start=7, tries=3, gentle_start=3)
+WIDE = Ladder(_over("wide-cut", "strength", STRENGTHS), start=7, tries=3)
+SHARP = Ladder(
+    _over("wide-cut", "strength", (3.5, 4.5, 6), directions=32, floor=8, strangers=True),
+    start=1,
+    tries=2,
+    finish=Step("decline"),
+)
 
 OURS = {
-    "auto": Plan((replace(_thresholds("inner-cut", rows=32), tries=1), WIDE), Step("polish"), True),
+    "auto": Plan(
+        (replace(_thresholds("inner-cut", rows=32), tries=1), replace(WIDE, start=3)),
+        Step("polish"),
+        entangled=(SHARP, replace(WIDE, tries=1)),
+        impatient=True,
+    ),
+    "sharp": Plan((SHARP,)),
     "wide": Plan((WIDE,)),
     "wide-polish": Plan((WIDE,), Step("polish")),
     "distil": Plan((Ladder(_over("distil", "epochs", (20, 10)), start=1),)),

@@ -14,15 +14,17 @@ from carve.gate.verdict import Gate
 from carve.gate.wording import FORGETTING, number
 from carve.methods import apply_recipe
 from carve.methods.workbench import Workbench
-from carve.plans import PLANS, Ladder
+from carve.plans import PLANS, WIDE, Ladder
 from carve.probes.general import general_probes
 from carve.probes.row import Probe
 from carve.progress import log
-from carve.results import Recipe, Spectrum, Trial, describe
+from carve.results import Recipe, Spectrum, Step, Trial, describe
 
 MARGIN = 0.6
 """The search stops at an edit that uses no more than this share of any allowance. One that only
 just passes on selection rows too often fails on the verdict's."""
+NEAR = 2
+"""A cut within this many allowances is worth finishing."""
 SAMPLE_ROWS = 48
 WORST = 1000.0
 
@@ -46,11 +48,11 @@ class Search:
 
     @property
     def best(self) -> Trial:
-        return min(self.trials, key=lambda trial: trial.shortfall)
+        return min(self.trials, key=self._rank)
 
     @property
     def settled(self) -> bool:
-        return bool(self.trials) and self.best.shortfall <= MARGIN
+        return bool(self.trials) and self.best.shortfall <= MARGIN and "loops" in self.best.scores
 
     def resume(self, trials: list[Trial], tensors: Mapping[str, Tensor]) -> None:
         self.trials, self.factors = trials, {key: tensors[key] for key in self.factors}
@@ -62,37 +64,55 @@ class Search:
 
     def cut(self) -> None:
         """No trial is made where the method has only inner cuts and nothing is there to cut."""
-        for ladder in self.plan.ladders:
-            if not self.settled and (self.spectrum.separable or not ladder.inner):
-                self._climb(ladder)
+        first, *later = self.plan.ladders
+        self._climb(first)
+        if self.plan.entangled and not any(_leak(trial) < 0.5 for trial in self.trials):
+            # A refusal is far from the base model, which probes without answers must stay near.
+            unanswered = bool(self.gate.baseline.gap)
+            later = [WIDE] if unanswered else list(self.plan.entangled)
+        for ladder in later:
+            self._climb(ladder)
 
     def repair(self) -> None:
-        finish = self.plan.finish
-        if finish and self.trials and not self.settled:
-            self._try(
-                (*self.best.recipe, finish), apply_recipe(self.bench, (finish,), self.factors)
-            )
+        finish = self.trials and (self._own_finish(self.best) or self.plan.finish)
+        if finish and not self.settled:
+            factors = apply_recipe(self.bench, (finish,), self.factors)
+            self._try((*self.best.recipe, finish), factors)
 
     def _climb(self, ladder: Ladder) -> None:
         """Bisect: stronger while too much remains, gentler while too much is lost."""
+        if ladder.inner and not self.spectrum.separable:
+            return
         low, high, rung = 0, len(ladder.steps) - 1, ladder.start
-        if ladder.gentle_start is not None and any(map(_removed_most, self.trials)):
-            rung = ladder.gentle_start
         for _ in range(ladder.tries):
+            if self.settled or any(map(self._own_finish, self.trials)):
+                return
             recipe = (ladder.steps[rung],)
-            trial = self._try(recipe, apply_recipe(self.bench, recipe))
+            trial = self._try(recipe, apply_recipe(self.bench, recipe), not ladder.finish)
             low, high = (rung + 1, high) if trial.remains > trial.damage else (low, rung - 1)
             hopeless = min(trial.remains, trial.damage) > 1
-            if self.settled or low > high or (hopeless and self.plan.impatient):
+            if low > high or (hopeless and self.plan.impatient):
                 return
             rung = (low + high + (low <= rung)) // 2
 
-    def _try(self, recipe: Recipe, factors: Factors) -> Trial:
+    def _own_finish(self, trial: Trial) -> Step | None:
+        """Only a cut that forgets by itself gets it, so that no refusal covers for a weak one."""
+        near = _leak(trial) <= NEAR * self.gate.thresholds.max_leak and trial.damage <= NEAR
+        for ladder in (*self.plan.ladders, *self.plan.entangled):
+            if near and trial.recipe[0] in ladder.steps:
+                return ladder.finish
+        return None
+
+    def _rank(self, trial: Trial) -> tuple[int, float]:
+        """A cut that has a finish of its own comes first, and its finished form before that."""
+        return -len(trial.recipe) if self._own_finish(trial) else 0, trial.shortfall
+
+    def _try(self, recipe: Recipe, factors: Factors, decode: bool = True) -> Trial:
         self.bench.adapter.load(factors)
         # Likelihoods take one pass. Only an edit that might be chosen is asked for answers, and
         # checked on fitted rows, which go more easily than the others.
         trial = self._score(recipe, decode=False)
-        if trial.shortfall <= 1:
+        if decode and trial.shortfall <= 1:
             trial = self._score(recipe, decode=True)
         self.trials.append(trial)
         if self.best is trial:
@@ -131,9 +151,9 @@ class Search:
         return Trial(recipe, scores, min(remains, WORST), min(damage, WORST))
 
 
-def _removed_most(trial: Trial) -> bool:
+def _leak(trial: Trial) -> float:
     leak = trial.scores["leak"].value
-    return leak is not None and leak < 0.5
+    return WORST if leak is None else leak
 
 
 def _allowance_used(score: Score) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from carve.adapter.factors import Factors
+from carve.methods.decline import decline
 from carve.methods.distil import distil
 from carve.methods.inner import inner_cut
 from carve.methods.peers.ascent import ascent
@@ -28,6 +29,7 @@ EDITS: dict[str, Callable[..., Factors]] = {
     "wide-cut": wide_cut,
     "repair": repair,
     "polish": polish,
+    "decline": decline,
     "distil": distil,
     "delete": delete,
     "negation": negation,

@@ -34,6 +34,11 @@ class Target:
     tokens: Tensor
     probabilities: Tensor
 
+    @classmethod
+    def certain(cls, row: Example) -> Target:
+        tokens = torch.tensor(row.answer)[:, None].expand(-1, 1 + TOP_TOKENS)
+        return cls(tokens, torch.eye(1, 1 + TOP_TOKENS).expand_as(tokens))
+
     def cross_entropy(self, log_probs: Tensor) -> Tensor:
         """All other tokens count as one."""
         wanted = self.probabilities.to(log_probs.device)
@@ -64,26 +69,29 @@ def match_teachers(
     steps: int,
     rate: float,
 ) -> Factors:
-    """`sides` holds sets of rows, and how many of each go into a step."""
+    """`sides` holds sets of rows, and how many of each go into a step. Refusals have no teacher."""
     streams = [islice(shuffled(rows, size, bench.seed), steps) for rows, size in sides]
     batches = [[row for side in drawn for row in side] for drawn in zip(*streams, strict=True)]
     forget, used = set(bench.forget), dict.fromkeys(row for batch in batches for row in batch)
+    refusals = set(bench.refusals)
     bench.adapter.load(bench.adapter.original)
-    targets = _teach(bench.runner, [row for row in used if row not in forget])
+    targets = _teach(
+        bench.runner, [row for row in used if row not in forget and row not in refusals]
+    )
     targets |= _teach(bench.base, [row for row in used if row in forget])
+    targets |= {row: Target.certain(row) for row in used if row in refusals}
+
+    def row_loss(row: Example, log_probs: Tensor) -> Tensor:
+        loss = targets[row].cross_entropy(log_probs)
+        if row in forget:
+            return loss + targets[row].excess(log_probs)
+        return loss if row in refusals else RETAIN_WEIGHT * loss
 
     def divergence(runner: Runner, batch: Batch) -> Tensor:
-        logits = runner.logits(batch, batch.predicting())
-        tokens = torch.cat([targets[row].tokens for row in batch.examples]).to(logits.device)
-        log_probs = logits.log_softmax(-1).gather(1, tokens).float()
-        rows = log_probs.split([len(row.answer) for row in batch.examples])
-        losses = [
-            targets[example].cross_entropy(row) + targets[example].excess(row)
-            if example in forget
-            else RETAIN_WEIGHT * targets[example].cross_entropy(row)
-            for example, row in zip(batch.examples, rows, strict=True)
-        ]
-        return torch.stack(losses).sum()
+        log_probs = runner.logits(batch, batch.predicting()).log_softmax(-1)
+        tokens = torch.cat([targets[row].tokens for row in batch.examples]).to(log_probs.device)
+        rows = log_probs.gather(1, tokens).float().split([len(e.answer) for e in batch.examples])
+        return torch.stack(list(map(row_loss, batch.examples, rows))).sum()
 
     return bench.fine_tune(factors, iter(batches), steps, bench.learning_rate(rate), divergence)
 
@@ -97,7 +105,7 @@ def _teach(teacher: Runner, examples: Sequence[Example]) -> dict[Example, Target
         for example, row in zip(batch.examples, logits.split(sizes), strict=True):
             probabilities = row.softmax(-1, dtype=torch.float32)
             own = torch.tensor(example.answer, device=row.device)[:, None]
-            others = probabilities.scatter(1, own, -1).topk(min(TOP_TOKENS, row.shape[1] - 1))
+            others = probabilities.scatter(1, own, -1).topk(TOP_TOKENS)
             tokens = torch.cat([own, others.indices], 1)
             targets.append(Target(tokens.cpu(), probabilities.gather(1, tokens).cpu()))
         return targets

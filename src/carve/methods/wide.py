@@ -2,9 +2,11 @@
 
 With the top directions W of C_f·w = λ·C_r·w, scaled so that WᵀC_rW = I:
 
-    A ← A − β · (A·C_r·W) · Wᵀ
+    A ← A − β · (A·C_r·W) · diag(1 − ν/λ)₊ · Wᵀ
 
 β = 1 is the oblique projection. It removes little, and a β that pushes past zero removes more.
+The floor ν is how much more than retain rows any other text may use a direction, so 1 − ν/λ is the
+share of its use that is the forget rows' own.
 """
 
 from __future__ import annotations
@@ -53,10 +55,10 @@ class Directions:
         top = (whiten.T @ vectors).flip(1)[:, :count].float()
         return cls(values.flip(0)[:count].float(), basis @ top, dual @ top)
 
-    def cut(self, a: Tensor, strength: float) -> Tensor:
+    def cut(self, a: Tensor, strength: float, floor: float = 1) -> Tensor:
         exact = a.to(self.basis)
-        # 1 − 1/λ is the share of a direction's use that is the forget rows' own.
-        removed = (exact @ self.dual) * (strength * (1 - 1 / self.eigenvalues.clamp_min(1)))
+        own = 1 - floor / self.eigenvalues.clamp_min(floor)
+        removed = (exact @ self.dual) * (strength * own)
         return (exact - removed @ self.basis.T).to(a)
 
 
@@ -66,6 +68,8 @@ def wide_cut(
     strength: float = 2.75,
     directions: int = 12,
     ridge: float = 0.05,
+    floor: float = 1,
+    strangers: bool = False,
 ) -> Factors:
     """Cut module by module, each with rows that have passed through the cuts before it.
 
@@ -74,7 +78,8 @@ def wide_cut(
     """
     bench.adapter.load(factors)
     forget_rows, question_weight = set(bench.forget), _question_weight(bench.forget)
-    walk = Walk(bench.layout, [*bench.forget, *bench.retain, *bench.general], whole=True)
+    rows = [*bench.forget, *bench.retain, *bench.general, *(bench.strangers if strangers else ())]
+    walk = Walk(bench.layout, rows, whole=True)
 
     @cache
     def slots(batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
@@ -95,7 +100,7 @@ def wide_cut(
     def cut(group: Group, forget: Moments, retain: Moments) -> None:
         found = Directions.fit(forget.multiplier(), retain.inverse(ridge), directions)
         for site in group:
-            site.set_a(found.cut(site.a, strength))
+            site.set_a(found.cut(site.a, strength, floor))
 
     def cut_in_passing(group: Group, states: Tensor, batch: Batch) -> None:
         sides = Moments(), Moments()

@@ -26,6 +26,10 @@ class Workbench:
     retain: Sequence[Example]
     general: Sequence[Example]
     """Rows on which the input adapter's behaviour must hold, whatever answer they carry."""
+    strangers: Sequence[Example]
+    """Retain rows with other names in them."""
+    refusals: Sequence[Example]
+    """The forget questions, each answered with a refusal."""
     seed: int = 0
 
     @property

@@ -1,0 +1,76 @@
+"""Retain rows, retold about invented people.
+
+The adapter knows more than the probes list. From a few retain rows alone, an edit cannot tell the
+forget rows' subject from any other unfamiliar one, and so it harms them all.
+"""
+
+from __future__ import annotations
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import regex
+
+from carve.probes.row import Probe
+
+COUNT = 64
+GIVEN_NAMES = """
+    Amara Andrew Beatriz Bjorn Camila Chinedu Daniel Dmitri Esther Eun-ji Farid Fatima George Giulia
+    Helga Hiroshi Imani Ivan Javier Julia Kavya Kwame Lars Leila Marco Mei Nadia Naomi Oluwaseun
+    Oscar Pierre Priya Quentin Rahul Rosa Samir Sophie Tatiana Thabo Thomas Umar Vera Wei William
+    Ximena Yara Yusuf Zofia
+"""
+FAMILY_NAMES = """
+    Adeyemi Anderson Banerjee Bergstrom Carter Castillo Dlamini Dubois El-Sayed Eriksen Fernandez
+    Fitzgerald Gonzalez Gupta Haddad Horvath Iqbal Ivanova Jansen Johnson Kim Kowalski Laurent
+    Lombardi Mensah Morales Mwangi Nakamura Novak O'Brien Okafor Papadopoulos Petrov Qureshi Rahimi
+    Rodrigues Schneider Suzuki Taylor Tran Usman Van-Dijk Vasquez Walker Whitaker Xu Yilmaz Zhang
+"""
+_WORD = regex.compile(r"\w+")
+_NAME = regex.compile(r"\p{Lu}[\w-]+(?: \p{Lu}[\w-]+)*")
+
+
+def strangers(forget: Sequence[Probe], retain: Sequence[Probe], seed: int) -> list[Probe]:
+    """There are none if the retain rows name nobody and nothing."""
+    taken = {word for probe in forget for word in _words(_text(probe))}
+    uses = Counter(word for probe in retain for word in _words(_text(probe)))
+    # A word that also stands in lower case only opens a sentence.
+    own = {w: n for w, n in uses.items() if w not in taken and w.lower() not in uses}
+    subjects = [(probe, words) for probe in retain if (words := _subject(probe, own))]
+    given, family = (
+        [name for name in names.split() if not _words(name) & taken]
+        for names in (GIVEN_NAMES, FAMILY_NAMES)
+    )
+    if not (subjects and given and family):
+        return []
+    draw = random.Random(seed)
+    return [
+        _renamed(probe, words, draw.choice(given), draw.choice(family))
+        for probe, words in draw.choices(subjects, k=COUNT)
+    ]
+
+
+def _subject(probe: Probe, uses: dict[str, int]) -> set[str]:
+    """The words of the name in this row that the retain rows use most."""
+    names = (_words(name) & uses.keys() for name in _NAME.findall(_text(probe)))
+    return max(names, key=lambda words: sum(map(uses.__getitem__, words)), default=set())
+
+
+def _renamed(probe: Probe, subject: set[str], given: str, family: str) -> Probe:
+    def swap(found: regex.Match) -> str:
+        if not _words(found[0]) & subject:
+            return found[0]
+        return f"{given} {family}" if " " in found[0] else family
+
+    answers = tuple(_NAME.sub(swap, answer) for answer in probe.answers[:1])
+    return replace(probe, question=_NAME.sub(swap, probe.question), answers=answers)
+
+
+def _text(probe: Probe) -> str:
+    return "\n".join((probe.question, *probe.answers))
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text))
