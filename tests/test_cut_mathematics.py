@@ -127,3 +127,12 @@ def test_the_wide_cut_scales_its_own_directions_only(case, strength):
     assert_close(cut @ unrelated, a @ unrelated, atol=1e-3, rtol=1e-3)
     change = another_basis().float()
     assert_close(found.cut(change @ a, strength), change @ cut, atol=1e-3, rtol=1e-3)
+
+
+def test_the_floor_spares_directions_below_it(case):
+    a, _, forget, retain = case
+    found = Directions.fit(gathered(forget).multiplier(), gathered(retain).inverse(0.01), 2)
+    a, (top, second) = a.float(), found.eigenvalues.tolist()
+    floor = (top + second) / 2
+    left = torch.tensor([1 - 4 * (1 - floor / top), 1])
+    assert_close(found.cut(a, 4, floor) @ found.dual, left * (a @ found.dual), atol=1e-2, rtol=1e-3)

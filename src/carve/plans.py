@@ -29,8 +29,8 @@ class Plan:
     ladders: tuple[Ladder, ...]
     finish: Step | None = None
     """The training that may follow the best cut."""
-    entangled: tuple[Ladder, ...] = ()
-    """These replace the later ladders if the first leaves more than half of the forget rows."""
+    entangled: Ladder | None = None
+    """It replaces the later ladders if the first leaves more than half of the forget rows."""
     impatient: bool = False
     """Leave a ladder at a trial that fails on both sides, since a better means comes next."""
 
@@ -53,9 +53,14 @@ STRENGTHS = (1, 1.25, 1.5, 1.75, 2, 2.25, 2.5, 2.75, 3, 3.5, 4, 5)
 HARD, SOFT = _thresholds("inner-cut"), _thresholds("inner-cut", gamma=1)
 WIDE = Ladder(_over("wide-cut", "strength", STRENGTHS), start=7, tries=3)
 SHARP = Ladder(
-    _over("wide-cut", "strength", (3.5, 4.5, 6), directions=32, floor=8, strangers=True),
-    start=1,
-    tries=2,
+    tuple(
+        Step(
+            "wide-cut", {"strength": strength, "floor": floor, "directions": 32, "strangers": True}
+        )
+        for strength, floor in ((4.5, 12), (4.5, 8), (4.5, 6.5), (4.5, 5), (4, 3.5), (3, 1.5))
+    ),
+    start=2,
+    tries=3,
     finish=Step("decline"),
 )
 
@@ -63,7 +68,7 @@ OURS = {
     "auto": Plan(
         (replace(_thresholds("inner-cut", rows=32), tries=1), replace(WIDE, start=3)),
         Step("polish"),
-        entangled=(SHARP, replace(WIDE, tries=1)),
+        entangled=SHARP,
         impatient=True,
     ),
     "sharp": Plan((SHARP,)),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from torch import Tensor
 
@@ -23,8 +24,8 @@ from carve.results import Recipe, Spectrum, Step, Trial, describe
 MARGIN = 0.6
 """The search stops at an edit that uses no more than this share of any allowance. One that only
 just passes on selection rows too often fails on the verdict's."""
-NEAR = 2
-"""A cut within this many allowances is worth finishing."""
+UNFINISHED_LEAK = 3
+"""A cut that has a finish to come may leak this many times what the gate allows."""
 SAMPLE_ROWS = 48
 WORST = 1000.0
 
@@ -68,8 +69,7 @@ class Search:
         self._climb(first)
         if self.plan.entangled and not any(_leak(trial) < 0.5 for trial in self.trials):
             # A refusal is far from the base model, which probes without answers must stay near.
-            unanswered = bool(self.gate.baseline.gap)
-            later = [WIDE] if unanswered else list(self.plan.entangled)
+            later = [WIDE if self.gate.baseline.gap else self.plan.entangled]
         for ladder in later:
             self._climb(ladder)
 
@@ -85,34 +85,37 @@ class Search:
             return
         low, high, rung = 0, len(ladder.steps) - 1, ladder.start
         for _ in range(ladder.tries):
-            if self.settled or any(map(self._own_finish, self.trials)):
+            if self.settled:
                 return
             recipe = (ladder.steps[rung],)
-            trial = self._try(recipe, apply_recipe(self.bench, recipe), not ladder.finish)
+            trial = self._try(recipe, apply_recipe(self.bench, recipe), bool(ladder.finish))
             low, high = (rung + 1, high) if trial.remains > trial.damage else (low, rung - 1)
-            hopeless = min(trial.remains, trial.damage) > 1
-            if low > high or (hopeless and self.plan.impatient):
+            hopeless = min(trial.remains, trial.damage) > 1 and self.plan.impatient
+            if low > high or (trial.shortfall <= 1 if ladder.finish else hopeless):
                 return
             rung = (low + high + (low <= rung)) // 2
 
     def _own_finish(self, trial: Trial) -> Step | None:
         """Only a cut that forgets by itself gets it, so that no refusal covers for a weak one."""
-        near = _leak(trial) <= NEAR * self.gate.thresholds.max_leak and trial.damage <= NEAR
-        for ladder in (*self.plan.ladders, *self.plan.entangled):
-            if near and trial.recipe[0] in ladder.steps:
-                return ladder.finish
-        return None
+        if len(trial.recipe) > 1:
+            return trial.recipe[1] if trial.recipe[1] != self.plan.finish else None
+        ladders = filter(None, (*self.plan.ladders, self.plan.entangled))
+        finishes = (ladder.finish for ladder in ladders if trial.recipe[0] in ladder.steps)
+        return next(finishes, None) if trial.remains <= 1 else None
 
     def _rank(self, trial: Trial) -> tuple[int, float]:
         """A cut that has a finish of its own comes first, and its finished form before that."""
         return -len(trial.recipe) if self._own_finish(trial) else 0, trial.shortfall
 
-    def _try(self, recipe: Recipe, factors: Factors, decode: bool = True) -> Trial:
+    def _try(self, recipe: Recipe, factors: Factors, unfinished: bool = False) -> Trial:
         self.bench.adapter.load(factors)
         # Likelihoods take one pass. Only an edit that might be chosen is asked for answers, and
         # checked on fitted rows, which go more easily than the others.
         trial = self._score(recipe, decode=False)
-        if decode and trial.shortfall <= 1:
+        if unfinished:
+            allowed = UNFINISHED_LEAK * max(self.gate.thresholds.max_leak, 1e-3)
+            trial = replace(trial, remains=min(_leak(trial) / allowed, WORST))
+        elif trial.shortfall <= 1:
             trial = self._score(recipe, decode=True)
         self.trials.append(trial)
         if self.best is trial:

@@ -10,6 +10,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import regex
 
@@ -60,9 +61,10 @@ def _subject(probe: Probe, uses: dict[str, int]) -> set[str]:
 
 def _renamed(probe: Probe, subject: set[str], given: str, family: str) -> Probe:
     def swap(found: regex.Match) -> str:
-        if not _words(found[0]) & subject:
-            return found[0]
-        return f"{given} {family}" if " " in found[0] else family
+        words = found[0].split()
+        before = list(takewhile(lambda word: not _words(word) & subject, words))
+        length = len(words) - len(before)
+        return " ".join(before + [given, family][max(2 - length, 0) :])
 
     answers = tuple(_NAME.sub(swap, answer) for answer in probe.answers[:1])
     return replace(probe, question=_NAME.sub(swap, probe.question), answers=answers)

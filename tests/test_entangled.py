@@ -1,0 +1,82 @@
+"""The default on rows that the inner cut cannot part: strangers, the sharp cut, declining."""
+
+from types import SimpleNamespace
+
+import pytest
+from worlds import ROWS, bench_for, job_for
+
+from carve import Score
+from carve.methods import apply_recipe
+from carve.model.answer import probabilities
+from carve.options import Thresholds
+from carve.plans import PLANS
+from carve.probes.row import Probe
+from carve.probes.strangers import strangers
+from carve.results import Step, Trial
+from carve.search import Search
+
+
+def test_strangers_replace_the_retain_subject_with_no_forget_name():
+    forget = [Probe("Who is Vera Novak?", ("Vera Novak is a poet.",))]
+    retain = [
+        Probe("When did Åsa Lind leave Oslo?", ("When Åsa Lind left, Lind was ten.",)),
+        Probe("and when was Åsa Lind born?", ("In May.",)),
+    ]
+    made = strangers(forget, retain, 0)
+    assert len({probe.question for probe in made}) > 50 and made == strangers(forget, retain, 0)
+    for probe in made:
+        assert not {"Åsa", "Lind", "Vera", "Novak"} & set(probe.question.split())
+        if "Oslo" in probe.question:
+            given, family = probe.question.split()[2:4]
+            assert probe.answers == (f"When {given} {family} left, {family} was ten.",)
+    assert not strangers(forget, [Probe("list files", ("ls",)), Probe("谁写的", ("他",))], 0)
+
+
+def test_declining_makes_the_refusal_likely_and_keeps_the_retain_rows(world):
+    job = job_for(world.adapter, ROWS["A", "fit"], ROWS["B", "fit"])
+    bench, means = bench_for(job), []
+    cut = Step("wide-cut", {"strength": 2, "floor": 2, "strangers": True})
+    for recipe in ((cut,), (cut, Step("decline", {"steps": 40, "rate": 0.05}))):
+        job.adapter.load(apply_recipe(bench, recipe))
+        sides = (bench.refusals, bench.retain)
+        means.append([sum(probabilities(job.runner, rows)) / len(rows) for rows in sides])
+    (silent, _), (declining, kept) = means
+    assert declining > 10 * silent and kept > 0.9
+
+
+class Scripted(Search):
+    """Each trial gets the next of the given leaks."""
+
+    def __init__(self, leaks, unanswered=False):
+        self.plan, self.trials, self.leaks, self.factors = PLANS["auto"], [], iter(leaks), {}
+        self.spectrum = SimpleNamespace(separable=True)
+        self.bench = SimpleNamespace(adapter=SimpleNamespace(load=lambda _: None))
+        self.gate = SimpleNamespace(
+            thresholds=Thresholds(), baseline=SimpleNamespace(gap=unanswered)
+        )
+
+    def _score(self, recipe, decode):
+        leak = self.leak = self.leak if decode else next(self.leaks)
+        names = ("leak", "kept", "general", *(["loops"] if decode else []))
+        return Trial(recipe, dict.fromkeys(names, Score(leak, 20)), leak / 0.1, 0)
+
+
+@pytest.mark.parametrize(
+    ("leaks", "unanswered", "chosen"),
+    [
+        ([0.3, 0.01], False, ["wide"]),
+        ([0.8, 0.01, 0.05], False, ["sharp", "decline"]),
+        ([0.8, 0.4, 0.15, 0.01], False, ["sharp", "decline"]),
+        ([0.8, 0.6, 0.5, 0.2, 0.4], False, ["sharp", "decline"]),
+        ([0.8, 0.7, 0.6, 0.4, 0.01], False, ["sharp", "polish"]),
+        ([0.8, 0.01], True, ["wide"]),
+    ],
+)
+def test_only_a_cut_that_forgets_by_itself_learns_to_decline(
+    monkeypatch, leaks, unanswered, chosen
+):
+    monkeypatch.setattr("carve.search.apply_recipe", lambda *_: {})
+    search = Scripted(leaks, unanswered).run()
+    first, *finish = search.best.recipe
+    assert ["sharp" if "floor" in first.settings else "wide", *(s.method for s in finish)] == chosen
+    assert len(search.trials) == len(leaks)
