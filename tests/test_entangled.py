@@ -47,6 +47,8 @@ def test_declining_makes_the_refusal_likely_and_keeps_the_retain_rows(world):
 class Scripted(Search):
     """Each trial gets the next of the given leaks."""
 
+    loops = False
+
     def __init__(self, leaks, unanswered=False):
         self.plan, self.trials, self.leaks, self.factors = PLANS["auto"], [], iter(leaks), {}
         self.spectrum = SimpleNamespace(separable=True)
@@ -58,7 +60,10 @@ class Scripted(Search):
     def _score(self, recipe, decode):
         leak = self.leak = self.leak if decode else next(self.leaks)
         names = ("leak", "kept", "general", *(["loops"] if decode else []))
-        return Trial(recipe, dict.fromkeys(names, Score(leak, 20)), leak / 0.1, 0)
+        scores = dict.fromkeys(names, Score(leak, 20))
+        if decode and len(recipe) == 2 and self.loops:
+            return Trial(recipe, scores | {"loops": Score(0.1, 20, limit=0.05, passed=False)}, 0, 2)
+        return Trial(recipe, scores, leak / 0.1, 0)
 
 
 @pytest.mark.parametrize(
@@ -80,3 +85,11 @@ def test_only_a_cut_that_forgets_by_itself_learns_to_decline(
     first, *finish = search.best.recipe
     assert ["sharp" if "floor" in first.settings else "wide", *(s.method for s in finish)] == chosen
     assert len(search.trials) == len(leaks)
+
+
+def test_an_adapter_that_still_loops_declines_further(monkeypatch):
+    monkeypatch.setattr("carve.search.apply_recipe", lambda *_: {})
+    monkeypatch.setattr(Scripted, "loops", True)
+    search = Scripted([0.8, 0.01, 0.01, 0.01]).run()
+    assert [step.method for step in search.best.recipe] == ["wide-cut", "decline", "decline"]
+    assert search.settled

@@ -52,6 +52,7 @@ RATES = (1e-5, 2e-5, 4e-5, 7e-5, 1e-4, 2e-4, 3e-4, 4e-4, 7e-4, 1e-3, 1.5e-3, 2e-
 STRENGTHS = (1, 1.25, 1.5, 1.75, 2, 2.25, 2.5, 2.75, 3, 3.5, 4, 5)
 HARD, SOFT = _thresholds("inner-cut"), _thresholds("inner-cut", gamma=1)
 WIDE = Ladder(_over("wide-cut", "strength", STRENGTHS), start=7, tries=3)
+DECLINE, DECLINE_FURTHER = Step("decline"), Step("decline", {"steps": 28, "rate": 0.03})
 SHARP = Ladder(
     tuple(
         Step(
@@ -61,7 +62,7 @@ SHARP = Ladder(
     ),
     start=2,
     tries=3,
-    finish=Step("decline"),
+    finish=DECLINE,
 )
 
 OURS = {

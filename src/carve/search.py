@@ -15,7 +15,7 @@ from carve.gate.verdict import Gate
 from carve.gate.wording import FORGETTING, number
 from carve.methods import apply_recipe
 from carve.methods.workbench import Workbench
-from carve.plans import PLANS, WIDE, Ladder
+from carve.plans import DECLINE, DECLINE_FURTHER, MOST_TRIALS, PLANS, WIDE, Ladder
 from carve.probes.general import general_probes
 from carve.probes.row import Probe
 from carve.progress import log
@@ -75,9 +75,16 @@ class Search:
 
     def repair(self) -> None:
         finish = self.trials and (self._own_finish(self.best) or self.plan.finish)
-        if finish and not self.settled:
-            factors = apply_recipe(self.bench, (finish,), self.factors)
-            self._try((*self.best.recipe, finish), factors)
+        if not finish or self.settled:
+            return
+        self._extend(finish)
+        loops = self.best.scores.get("loops")
+        looping = loops and _allowance_used(loops) > MARGIN
+        if finish == DECLINE and looping and len(self.trials) < MOST_TRIALS:
+            self._extend(DECLINE_FURTHER)
+
+    def _extend(self, step: Step) -> None:
+        self._try((*self.best.recipe, step), apply_recipe(self.bench, (step,), self.factors))
 
     def _climb(self, ladder: Ladder) -> None:
         """Bisect: stronger while too much remains, gentler while too much is lost."""
