@@ -55,5 +55,5 @@ def read_tofu(configuration: str) -> list[Row]:
 def _unreachable(origin: str, error: Exception) -> BadInput:
     return BadInput(
         f"The download of {origin} failed: {first_line(error).rstrip('.')}. Set {MIRROR} to a "
-        "folder that holds a copy; docs/pipeline.md gives its layout."
+        "folder that holds a copy; docs/studies.md gives its layout."
     )
