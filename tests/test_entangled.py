@@ -54,7 +54,7 @@ class Scripted(Search):
         self.spectrum = SimpleNamespace(separable=True)
         self.bench = SimpleNamespace(adapter=SimpleNamespace(load=lambda _: None))
         self.gate = SimpleNamespace(
-            thresholds=Thresholds(), baseline=SimpleNamespace(gap=unanswered)
+            claim="all", thresholds=Thresholds(), baseline=SimpleNamespace(gap=unanswered)
         )
 
     def _score(self, recipe, decode):
@@ -93,3 +93,11 @@ def test_an_adapter_that_still_loops_declines_further(monkeypatch):
     search = Scripted([0.8, 0.01, 0.01, 0.01]).run()
     assert [step.method for step in search.best.recipe] == ["wide-cut", "decline", "decline"]
     assert search.settled
+
+
+@pytest.mark.parametrize("claim", ["facts", "skill"])
+def test_other_claims_get_the_wide_cut(monkeypatch, claim):
+    monkeypatch.setattr("carve.search.apply_recipe", lambda *_: {})
+    search = Scripted([0.8, 0.01])
+    search.gate.claim = claim
+    assert search.run().best.recipe == (Step("wide-cut", {"strength": 2.75}),)

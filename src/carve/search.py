@@ -68,8 +68,10 @@ class Search:
         first, *later = self.plan.ladders
         self._climb(first)
         if self.plan.entangled and not any(_leak(trial) < 0.5 for trial in self.trials):
-            # A refusal is far from the base model, which probes without answers must stay near.
-            later = [WIDE if self.gate.baseline.gap else self.plan.entangled]
+            # The sharp cut needs a subject that the forget rows share. And its refusal is far from
+            # the base model, which probes without answers must stay near.
+            suited = self.gate.claim == "all" and not self.gate.baseline.gap
+            later = [self.plan.entangled if suited else WIDE]
         for ladder in later:
             self._climb(ladder)
 

@@ -25,12 +25,12 @@ def checkout(tmp_path_factory):
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(PROJECT / name, root / name)
     (root / ".dvc/config").write_text("[core]\nanalytics = false\ncheck_update = false\n")
-    # The other stages take minutes, and test nothing more of the flows.
-    params, pipeline = (yaml.safe_load((root / n).read_text()) for n in ("params.yaml", "dvc.yaml"))
-    del pipeline["stages"]["ablation"]
+    # The later stages take minutes, and test nothing more of the flows.
+    pipeline = yaml.safe_load((root / "dvc.yaml").read_text())
+    names = list(pipeline["stages"])
+    for name in names[names.index("promote") + 1 :]:
+        del pipeline["stages"][name]
     (root / "dvc.yaml").write_text(yaml.safe_dump(pipeline, sort_keys=False))
-    none = {name: {} for name in ("cases", "edits", "judged", "audited")}
-    (root / "params.yaml").write_text(yaml.safe_dump(params | none))
     commit_all(root)
     return root
 
