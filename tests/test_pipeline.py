@@ -21,7 +21,7 @@ COPIED = ("src", "stages", "dvc.yaml", "params.yaml", ".dvcignore", ".gitignore"
 FEW_STAGES = {
     "studies": {},
     "cases": {"syn2cap": {"study": "syn2cap", "forget": "A", "claim": "facts"}},
-    "edits": {"delete": {"study": "syn2cap", "case": "syn2cap", "method": "delete"}},
+    "edits": {m: {"study": "syn2cap", "case": "syn2cap", "method": m} for m in ("delete", "npo")},
     "judged": [],
     "audited": [],
     "ablation": {"cuts": {"hard": [{"inner-cut": {}}]}, "baselines": {}},
@@ -89,7 +89,7 @@ def test_the_pipeline_erases_and_its_controls_hold(built):
 def test_a_case_and_the_ablation_get_their_tables(built):
     case = read_scores(built.path / "reports/cases/syn2cap/scores.csv")
     kept = case[(case.rows == "held-out") & (case.score == "kept")].set_index("method").value
-    assert kept["delete"] < 0.3
+    assert kept["delete"] < 0.3 < kept["npo"]
     ablation = read_scores(built.path / "reports/syn2cap/ablation/scores.csv")
     assert set(ablation.rows) == {"restored", "linear", "cat"}
 
