@@ -7,6 +7,7 @@ from worlds import ROWS, bench_for, job_for, write_rows
 import carve
 from carve.gate.observe import Observation
 from carve.gate.scores import Scorer
+from carve.inputs import local_paths
 from carve.methods.distil import retrain
 from carve.options import Thresholds
 from carve.record import Record
@@ -91,3 +92,7 @@ def test_relapse_by_hand(world):
         rows
     )
     assert (scores["relapse"].value, scores["returned"].value) == (pytest.approx(0.6 / 3), 2)
+
+
+def test_questions_in_a_list_are_not_taken_for_files(tmp_path):
+    assert local_paths(["Why? " * 100, "~nobody-here said what?", tmp_path]) == [tmp_path]

@@ -79,5 +79,6 @@ def local_paths(*given: Any) -> list[Path]:
     items = (
         item for each in given for item in (each if isinstance(each, list | tuple) else [each])
     )
-    paths = (Path(item).expanduser() for item in items if isinstance(item, str | os.PathLike))
-    return [path for path in paths if path.exists()]
+    # Not pathlib's calls: a list may hold questions, and those raise on long or odd names.
+    paths = (os.path.expanduser(item) for item in items if isinstance(item, str | os.PathLike))
+    return [Path(path) for path in paths if os.path.exists(path)]

@@ -29,8 +29,8 @@ PROVED = {
 }
 NOT_PROVED = "This tests behaviour: it does not show that fine-tuning cannot bring it back."
 DURABLE = (
-    "Fine-tuning on half of the forget rows did not bring back the rest; no stronger attack was "
-    "tried."
+    "Fine-tuning on half of the forget rows did not bring back the rest by more than 0.10 beyond "
+    "what it teaches an adapter that never knew them; no stronger attack was tried."
 )
 
 
