@@ -6,6 +6,7 @@ from carve.errors import CarveError
 from carve.gate.result import Scores
 from carve.report.score_tables import markdown, markdown_rows, write_scores
 from carve.report.study_figures import bars
+from carve.report.terminal import failed_scores
 from carve.results import Result, describe
 from stages.listed_edits import Edit
 from stages.settings import read_json, run, write_json
@@ -36,7 +37,10 @@ def main() -> None:
         sections.append(TOFU)
 
     table = write_scores(scores, case.reports / "scores.csv")
-    verdicts = [(m, r.verdict.status, _failed(r), describe(r.recipe)) for m, r in results.items()]
+    verdicts = [
+        (m, r.verdict.status, failed_scores(r.verdict), describe(r.recipe))
+        for m, r in results.items()
+    ]
     parts = [markdown(table, columns) for columns in sections]
     parts.append(markdown_rows(("method", "verdict", "failed", "settings"), verdicts))
     (case.reports / "summary.md").write_text("\n".join(parts), encoding="utf-8")
@@ -64,10 +68,6 @@ def _add_tofu_scores(scores: dict[str, dict[str, Scores]], edits: dict[str, Edit
     for method, parts in scores.items():
         for part, found in tofu_metrics.scores(measures[method], measures["reference"]).items():
             parts[part] = parts.get(part, {}) | found
-
-
-def _failed(result: Result) -> str:
-    return ", ".join(dict.fromkeys(name for _, name, _ in result.verdict.failures()))
 
 
 if __name__ == "__main__":

@@ -32,6 +32,10 @@ def headline(verdict: Verdict) -> str:
     return f"{verdict.status.capitalize()}: {verdict.reason}"
 
 
+def failed_scores(verdict: Verdict) -> str:
+    return ", ".join(dict.fromkeys(name for _, name, _ in verdict.failures()))
+
+
 def print_result(result: Result) -> None:
     print(headline(result.verdict))
     if rows := score_rows(result.verdict):
@@ -72,7 +76,7 @@ def print_comparison(found: Comparison) -> None:
     names, rows = ("FE", "RF", "leak", "kept"), []
     for method, result in found.results.items():
         verdict = result.verdict
-        failed = ", ".join(dict.fromkeys(name for _, name, _ in verdict.failures()))
+        failed = failed_scores(verdict)
         scores = (_with_interval(verdict.held_out.get(name)) for name in names)
         cost = (str(len(result.trials)), f"{found.seconds[method]:.0f}")
         rows.append((method, verdict.status, *scores, *cost, failed or describe(result.recipe)))
