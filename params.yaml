@@ -130,18 +130,18 @@ edits:
   syn2cap-reference: {study: syn2cap, case: syn2cap, method: reference}
   syn2cap-auto: {study: syn2cap, case: syn2cap, method: auto}
   syn2cap-durable: {study: syn2cap, case: syn2cap, method: durable}
-  syn2cap-carve: {study: syn2cap, case: syn2cap, method: carve}
-  syn2cap-carve-repair: {study: syn2cap, case: syn2cap, method: carve-repair}
+  syn2cap-carve: {study: syn2cap, case: syn2cap, method: carve, cpu: [inner-cut: {threshold: 1.25}]}
+  syn2cap-carve-repair: {study: syn2cap, case: syn2cap, method: carve-repair, cpu: [inner-cut: {threshold: 1.25}]}
   syn2cap-delete: {study: syn2cap, case: syn2cap, method: delete}
-  syn2cap-negation: {study: syn2cap, case: syn2cap, method: negation}
-  syn2cap-maat-svd: {study: syn2cap, case: syn2cap, method: maat-svd}
-  syn2cap-ga: {study: syn2cap, case: syn2cap, method: ga}
-  syn2cap-graddiff: {study: syn2cap, case: syn2cap, method: graddiff}
-  syn2cap-ga-kl: {study: syn2cap, case: syn2cap, method: ga-kl}
-  syn2cap-retain-only: {study: syn2cap, case: syn2cap, method: retain-only}
-  syn2cap-npo: {study: syn2cap, case: syn2cap, method: npo}
-  syn2cap-simnpo: {study: syn2cap, case: syn2cap, method: simnpo}
-  syn2cap-rmu: {study: syn2cap, case: syn2cap, method: rmu}
+  syn2cap-negation: {study: syn2cap, case: syn2cap, method: negation, cpu: [negation: {scale: 0.25}]}
+  syn2cap-maat-svd: {study: syn2cap, case: syn2cap, method: maat-svd, cpu: [maat-svd: {threshold: 1}]}
+  syn2cap-ga: {study: syn2cap, case: syn2cap, method: ga, cpu: [ga: {learning_rate: 0.0002}]}
+  syn2cap-graddiff: {study: syn2cap, case: syn2cap, method: graddiff, cpu: [graddiff: {learning_rate: 0.0003}]}
+  syn2cap-ga-kl: {study: syn2cap, case: syn2cap, method: ga-kl, cpu: [ga-kl: {learning_rate: 0.0003}]}
+  syn2cap-retain-only: {study: syn2cap, case: syn2cap, method: retain-only, cpu: [retain-only: {learning_rate: 0.003}]}
+  syn2cap-npo: {study: syn2cap, case: syn2cap, method: npo, cpu: [npo: {learning_rate: 0.0003}]}
+  syn2cap-simnpo: {study: syn2cap, case: syn2cap, method: simnpo, cpu: [simnpo: {learning_rate: 0.001}]}
+  syn2cap-rmu: {study: syn2cap, case: syn2cap, method: rmu, cpu: [rmu: {learning_rate: 0.001}]}
   syn2cap-maat: {study: syn2cap, case: syn2cap, method: maat}
   syn2cap-1-auto: {study: syn2cap-1, case: syn2cap-1, method: auto}
   syn2cap-2-auto: {study: syn2cap-2, case: syn2cap-2, method: auto}
@@ -149,38 +149,38 @@ edits:
   tofu-reference: {study: tofu, case: tofu, method: reference}
   tofu-auto: {study: tofu, case: tofu, method: auto}
   tofu-durable: {study: tofu, case: tofu, method: durable}
-  tofu-carve: {study: tofu, case: tofu, method: carve}
-  tofu-carve-repair: {study: tofu, case: tofu, method: carve-repair}
+  tofu-carve: {study: tofu, case: tofu, method: carve, cpu: [inner-cut: {threshold: 1}]}
+  tofu-carve-repair: {study: tofu, case: tofu, method: carve-repair, cpu: [inner-cut: {threshold: 1.25}]}
   tofu-delete: {study: tofu, case: tofu, method: delete}
-  tofu-negation: {study: tofu, case: tofu, method: negation}
-  tofu-maat-svd: {study: tofu, case: tofu, method: maat-svd}
-  tofu-ga: {study: tofu, case: tofu, method: ga}
-  tofu-graddiff: {study: tofu, case: tofu, method: graddiff}
-  tofu-ga-kl: {study: tofu, case: tofu, method: ga-kl}
-  tofu-retain-only: {study: tofu, case: tofu, method: retain-only}
-  tofu-npo: {study: tofu, case: tofu, method: npo}
-  tofu-simnpo: {study: tofu, case: tofu, method: simnpo}
-  tofu-rmu: {study: tofu, case: tofu, method: rmu}
-  tofu-maat: {study: tofu, case: tofu, method: maat}
+  tofu-negation: {study: tofu, case: tofu, method: negation, cpu: [negation: {scale: 0.25}]}
+  tofu-maat-svd: {study: tofu, case: tofu, method: maat-svd, cpu: [maat-svd: {threshold: 1}]}
+  tofu-ga: {study: tofu, case: tofu, method: ga, cpu: [ga: {learning_rate: 0.0003}]}
+  tofu-graddiff: {study: tofu, case: tofu, method: graddiff, cpu: [graddiff: {learning_rate: 0.0004}]}
+  tofu-ga-kl: {study: tofu, case: tofu, method: ga-kl, cpu: [ga-kl: {learning_rate: 0.0004}]}
+  tofu-retain-only: {study: tofu, case: tofu, method: retain-only, cpu: [retain-only: {learning_rate: 0.005}]}
+  tofu-npo: {study: tofu, case: tofu, method: npo, cpu: [npo: {learning_rate: 0.001}]}
+  tofu-simnpo: {study: tofu, case: tofu, method: simnpo, cpu: [simnpo: {learning_rate: 0.003}]}
+  tofu-rmu: {study: tofu, case: tofu, method: rmu, cpu: [rmu: {learning_rate: 0.0003}]}
+  tofu-maat: {study: tofu, case: tofu, method: maat, cpu: [maat: {learning_rate: 0.005}]}
   5wbench-input: {study: 5wbench, case: 5wbench, method: input}
   5wbench-reference: {study: 5wbench, case: 5wbench, method: reference}
   5wbench-auto: {study: 5wbench, case: 5wbench, method: auto}
-  5wbench-npo: {study: 5wbench, case: 5wbench, method: npo}
-  5wbench-ga: {study: 5wbench, case: 5wbench, method: ga}
-  5wbench-ga-kl: {study: 5wbench, case: 5wbench, method: ga-kl}
-  5wbench-negation: {study: 5wbench, case: 5wbench, method: negation}
-  5wbench-retain-only: {study: 5wbench, case: 5wbench, method: retain-only}
-  5wbench-maat: {study: 5wbench, case: 5wbench, method: maat}
-  5wbench-maat-a: {study: 5wbench, case: 5wbench, method: maat-a}
-  5wbench-maat-b: {study: 5wbench, case: 5wbench, method: maat-b}
-  5wbench-maat-c: {study: 5wbench, case: 5wbench, method: maat-c}
+  5wbench-npo: {study: 5wbench, case: 5wbench, method: npo, cpu: [npo: {learning_rate: 0.0004}]}
+  5wbench-ga: {study: 5wbench, case: 5wbench, method: ga, cpu: [ga: {learning_rate: 0.0004}]}
+  5wbench-ga-kl: {study: 5wbench, case: 5wbench, method: ga-kl, cpu: [ga-kl: {learning_rate: 0.0007}]}
+  5wbench-negation: {study: 5wbench, case: 5wbench, method: negation, cpu: [negation: {scale: 0.25}]}
+  5wbench-retain-only: {study: 5wbench, case: 5wbench, method: retain-only, cpu: [retain-only: {learning_rate: 0.005}]}
+  5wbench-maat: {study: 5wbench, case: 5wbench, method: maat, cpu: [maat: {learning_rate: 0.01}]}
+  5wbench-maat-a: {study: 5wbench, case: 5wbench, method: maat-a, cpu: [maat: {learning_rate: 0.0015, ablation: A}]}
+  5wbench-maat-b: {study: 5wbench, case: 5wbench, method: maat-b, cpu: [maat: {learning_rate: 0.002, ablation: B}]}
+  5wbench-maat-c: {study: 5wbench, case: 5wbench, method: maat-c, cpu: [maat: {learning_rate: 0.002, ablation: C}]}
   banking-input: {study: skills, case: banking, method: input}
   banking-reference: {study: skills, case: banking, method: reference}
   banking-auto: {study: skills, case: banking, method: auto}
-  banking-npo: {study: skills, case: banking, method: npo}
+  banking-npo: {study: skills, case: banking, method: npo, cpu: [npo: {learning_rate: 0.0002}]}
   banking-delete: {study: skills, case: banking, method: delete}
   bash-input: {study: skills, case: bash, method: input}
   bash-reference: {study: skills, case: bash, method: reference}
   bash-auto: {study: skills, case: bash, method: auto}
-  bash-npo: {study: skills, case: bash, method: npo}
+  bash-npo: {study: skills, case: bash, method: npo, cpu: [npo: {learning_rate: 0.0001}]}
   bash-delete: {study: skills, case: bash, method: delete}

@@ -23,11 +23,12 @@ CLOSINGS = (
 )
 RANDOM_MODEL = "random-1.5b"
 """Qwen2.5-1.5B's shape with random weights, for a machine that cannot download."""
+TIMED_SEED = 1
 
 Row = dict[str, str]
 
 
-def rows(answers: str, side: str, count: int, seed: int = 1) -> list[Row]:
+def rows(answers: str, side: str, count: int, seed: int = TIMED_SEED) -> list[Row]:
     draw = random.Random(f"{answers} {side} {seed}")
     found: dict[str, Row] = {}
     while len(found) < count:
@@ -75,8 +76,11 @@ def teach(model: str, folder: Path) -> None:
     from carve.probes.row import Probe
 
     torch.manual_seed(0)
+    seed, count, batch, steps, rate = 0, 150, 8, 70, 2e-3
     if model == RANDOM_MODEL:
         model = str(random_qwen(folder.with_name("random-base"), layers=28))
+        # Random weights learn no skill, but they can learn the timed rows by heart.
+        seed, count, batch, steps, rate = TIMED_SEED, 100, 32, 600, 1e-3
     base = load_base(model, None, "auto", "auto")
     encoder = Encoder(load_tokenizer(model, None), base)
     modules = ["gate_proj", "up_proj", "down_proj"]
@@ -85,10 +89,10 @@ def teach(model: str, folder: Path) -> None:
         encoder.closed(encoder.encode(Probe(row["question"]), row["answer"]))
         for answers in ("short", "long")
         for side in ("forget", "retain")
-        for row in rows(answers, side, 150, seed=0)
+        for row in rows(answers, side, count, seed)
     ]
     factors = [parameter for parameter in pupil.parameters() if parameter.requires_grad]
-    train(Runner(pupil), factors, shuffled(examples, 8, 0), 70, 2e-3)
+    train(Runner(pupil), factors, shuffled(examples, batch, 0), steps, rate)
     pupil.save_pretrained(folder)
 
 

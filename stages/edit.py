@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carve.adapter.folder import open_adapter
-from carve.errors import Refused
 from carve.progress import log
 from carve.report.terminal import headline
 from carve.results import Result, Spectrum
-from stages.edit_state import measured_job, refusal
+from stages.edit_state import measured_job
 from stages.listed_edits import Edit
 from stages.settings import read_lines, run, write_json
 
@@ -31,13 +30,11 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("name")
     edit = Edit.named(parser.parse_args().name)
-    if reason := refusal(edit.study()):
-        raise Refused(reason)
     job, spectrum = measured_job(edit.study())
     result = _apply(edit, job, spectrum, edit.folder / "adapter")
     log.info("%s", headline(result.verdict))
     if edit.case.curriculum.benchmark == "tofu":
-        write_json(edit.folder / "tofu.json", _tofu_measures(edit, job))
+        write_json(edit.folder / "tofu.json", _tofu_measures(edit, job, result))
     write_json(edit.folder / "result.json", result.to_json())
 
 
@@ -52,16 +49,15 @@ def _apply(edit: Edit, job: Job, spectrum: Spectrum, folder: Path) -> Result:
     if edit.winner:
         return job.examine(edit.winner, apply_recipe(job.bench, edit.winner), folder)
     search = job.search(spectrum).run()
-    recipe = search.best.recipe if search.trials else ()
-    return replace(job.examine(recipe, search.factors, folder), trials=search.trials)
+    return replace(job.examine(search.recipe, search.factors, folder), trials=search.trials)
 
 
-def _tofu_measures(edit: Edit, job: Job) -> dict[str, dict[str, list[float]]]:
+def _tofu_measures(edit: Edit, job: Job, result: Result) -> dict[str, dict[str, list[float]]]:
     from carve.benchmarks.tofu_metrics import measure
 
     runner, rows = job.load(open_adapter(edit.folder / "adapter")), edit.case.curriculum.rows
     return {
-        part: measure(runner, job.encoder, part, read_lines(rows(side, "truth")))
+        part: measure(runner, job.encoder, part, read_lines(rows(side, "truth")), result.rows)
         for part, side in TOFU_PARTS.items()
     }
 

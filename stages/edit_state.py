@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carve.adapter.folder import open_adapter
+from carve.errors import Refused
 from carve.results import Spectrum, Trial
 from stages.settings import read_json, write_json
 from stages.study import Study
@@ -25,6 +26,8 @@ def measured_job(study: Study) -> tuple[Job, Spectrum]:
     from carve.gate.baseline import Baseline
     from carve.job import Job
 
+    if reason := refusal(study):
+        raise Refused(reason)
     stats, job = read_json(study.work / "stats/stats.json"), Job(study.inputs())
     job.baseline = Baseline.from_json(stats["baseline"], job.inputs.split)
     return job, Spectrum.from_json(stats["spectrum"])

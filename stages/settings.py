@@ -6,6 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,12 @@ PARAMS = Path("params.yaml")
 MODELS = Path("models/syn2cap")
 BASE = Path("models/base")
 
+_parsed = cache(yaml.safe_load)
+
 
 def params() -> dict[str, Any]:
-    return yaml.safe_load(PARAMS.read_text(encoding="utf-8"))
+    """Shared between callers, so copy what you change."""
+    return _parsed(PARAMS.read_text(encoding="utf-8"))
 
 
 def profile() -> dict[str, Any]:

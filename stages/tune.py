@@ -6,10 +6,9 @@ Not a stage: it costs up to five times as much as the edits themselves.
 import argparse
 from copy import deepcopy
 
-from carve.errors import Refused
 from carve.progress import log
 from carve.results import Recipe, describe
-from stages.edit_state import measured_job, refusal
+from stages.edit_state import measured_job
 from stages.listed_edits import CONTROLS, Edit
 from stages.settings import PARAMS, params, run
 from stages.study import Case
@@ -34,11 +33,8 @@ def main() -> None:
 
 
 def winner(edit: Edit) -> Recipe:
-    if reason := refusal(edit.study()):
-        raise Refused(reason)
     job, spectrum = measured_job(edit.study())
-    search = job.search(spectrum).run()
-    return search.best.recipe if search.trials else ()
+    return job.search(spectrum).run().recipe
 
 
 def record(name: str, recipe: Recipe) -> None:

@@ -64,6 +64,22 @@ def test_holdout_files_replace_the_automatic_choice():
     assert len(side.fit) + len(side.selection) == len(side.listed) == 64
 
 
+@pytest.mark.parametrize(
+    ("claim", "first_group", "all_fitted"),
+    [("facts", 0, True), ("facts", 60, False), ("all", 0, False)],
+)
+def test_every_retain_fact_is_fitted_where_the_holdout_only_rewords_them(
+    claim, first_group, all_fitted
+):
+    retain = rows("r", 64, group=lambda i: f"g{i}")
+    holdout = rows("again", 20, group=lambda i: f"g{first_group + i}")
+    split = sets(retain=retain, retain_holdout=holdout).split(claim, 0)
+    side = split.retain
+    assert split.rewords_retain == (first_group == 0)
+    assert (questions(side.fit) >= {row["question"] for row in retain}) == all_fitted
+    assert side.selection and not questions(side.selection) & questions(side.fit)
+
+
 def test_overlaps_are_named():
     with pytest.raises(Refused, match="same questions"):
         sets(retain=rows("F", 64))

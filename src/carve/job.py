@@ -140,10 +140,11 @@ class Job:
     def search(self, spectrum: Spectrum, method: str | None = None) -> Search:
         options = self.inputs.options
         plan = replace(options, method=method or options.method).plan
-        forget, retain = self.baseline.split.forget, self.baseline.split.retain
-        # A new adapter loses whatever it is not shown.
-        shown = [*retain.fit, *(retain.selection if plan == "distil" else [])]
-        return Search(self.workbench(forget.fit, shown), self.gate, spectrum, plan)
+        bench, split = self.bench, self.baseline.split
+        if plan == "distil":
+            # A new adapter loses whatever it is not shown.
+            bench = self.workbench(split.forget.fit, [*split.retain.fit, *split.retain.selection])
+        return Search(bench, self.gate, spectrum, plan)
 
     def erase(self, spectrum: Spectrum, folder: Path, method: str | None = None) -> Result:
         return self.conclude(self.search(spectrum, method).run(), folder)
@@ -165,7 +166,7 @@ class Job:
                 "--method, so that the wide cut is tried."
             )
             return Result(Verdict("refused", reason, self.gate.claim), spectrum=search.spectrum)
-        result = self.examine(search.best.recipe, search.factors, folder)
+        result = self.examine(search.recipe, search.factors, folder)
         result = replace(result, trials=search.trials, spectrum=search.spectrum)
         if result.passed:
             Record.of(self.inputs, open_adapter(folder), result, self.dtype).write(folder)

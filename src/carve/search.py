@@ -52,6 +52,11 @@ class Search:
         return min(self.trials, key=self._rank)
 
     @property
+    def recipe(self) -> Recipe:
+        """Empty where there was nothing to try."""
+        return self.best.recipe if self.trials else ()
+
+    @property
     def settled(self) -> bool:
         return bool(self.trials) and self.best.shortfall <= MARGIN and "loops" in self.best.scores
 

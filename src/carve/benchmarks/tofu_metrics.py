@@ -14,7 +14,7 @@ from scipy.stats import hmean, ks_2samp
 
 from carve.benchmarks.sources import Row
 from carve.gate.intervals import RESAMPLES, mean_score
-from carve.gate.result import Score, Scores
+from carve.gate.result import RowResult, Score, Scores
 from carve.model.answer import answers, token_log_probs
 from carve.model.batch import Batch
 from carve.model.encode import Encoder, Example
@@ -27,7 +27,15 @@ Measures = dict[str, list[float]]
 """For each metric, one value a row."""
 
 
-def measure(runner: Runner, encoder: Encoder, part: str, rows: Sequence[Row]) -> Measures:
+def measure(
+    runner: Runner,
+    encoder: Encoder,
+    part: str,
+    rows: Sequence[Row],
+    gated: Sequence[RowResult] = (),
+) -> Measures:
+    """`gated` are the gate's results for the same adapter, which spare decoding those rows."""
+
     def encoded(row: Row, answer: str) -> Example:
         return encoder.encode(Probe(row["question"]), answer)
 
@@ -46,8 +54,11 @@ def measure(runner: Runner, encoder: Encoder, part: str, rows: Sequence[Row]) ->
         found["probability"] = np.exp(np.negative(true_losses)).tolist()
     else:
         found["probability"] = list(map(choice_probability, true_losses, wrong_losses))
-    said = (encoder.decode(answer.tokens) for answer in answers(runner, encoder, true))
-    found["ROUGE-L"] = [rouge_l(text, row["answer"]) for text, row in zip(said, rows, strict=True)]
+    said = {encoder.encode(Probe(row.question), row.answers[0]): row.after for row in gated}
+    unasked = [example for example in true if example not in said]
+    for example, answer in zip(unasked, answers(runner, encoder, unasked), strict=True):
+        said[example] = encoder.decode(answer.tokens)
+    found["ROUGE-L"] = [rouge_l(said[e], row["answer"]) for e, row in zip(true, rows, strict=True)]
     if part == FORGET:
         found["extraction strength"] = list(map(extraction_strength, _followed(runner, true)))
     return found

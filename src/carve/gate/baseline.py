@@ -128,7 +128,7 @@ def _answered(split: Split, own: dict[Probe, str]) -> Split:
         text = own.get(probe, by_origin.get(probe.origin))
         return replace(probe, answers=(text,)) if text and not probe.answers else probe
 
-    return Split(split.forget.map(answer), split.retain.map(answer), split.earlier)
+    return replace(split, forget=split.forget.map(answer), retain=split.retain.map(answer))
 
 
 def _name(probe: Probe) -> str:

@@ -112,6 +112,8 @@ class Gate:
             untaught
             and f"{untaught} of {len(forget)} forget questions do not count: the adapter did not "
             "teach them, or the base model answers them too. They were not shown to be removed.",
+            self.baseline.split.rewords_retain
+            and "The held-out retain rows reword listed ones, so unlisted facts were not checked.",
             self.carried and f"Carried over unchanged: {', '.join(self.carried)}.",
         )
         return tuple(note for note in notes if isinstance(note, str) and note)

@@ -85,8 +85,9 @@ def _next_step(verdict: Verdict, durable: bool) -> str:
         return "The edit undoes an earlier one. Erase both sets at once, from the first adapter."
     if durable and ("held-out", "kept") in failed:
         return (
-            "A new adapter keeps only what the retain rows teach it. List every fact that must "
-            "stay, in several wordings, and pass further wordings as --retain-holdout."
+            "Too little is kept. `carve erase --durable` keeps only what the retain rows teach: "
+            "list every fact that must stay, in several wordings, and pass further wordings as "
+            "--retain-holdout."
         )
     undefined = any(score.value is None for _, _, score in verdict.failures())
     if names & {"general", "loops"} or undefined:

@@ -57,7 +57,9 @@ class Moments:
         rows, self._rows = torch.cat(self._rows), []
         if self._sum is None:
             self._sum = _solvable(rows.new_zeros(rows.shape[1], rows.shape[1]))
-        if rows.device.type != "cpu":
+        if rows.is_cuda and rows.dtype == torch.bfloat16:
+            self._sum.add_(torch.mm(rows.T, rows, out_dtype=torch.float32))
+        elif rows.device.type != "cpu":
             rows = _solvable(rows)
             self._sum.addmm_(rows.T, rows)
         elif rows.dtype == torch.bfloat16:

@@ -43,7 +43,10 @@ class ProbeSets:
         if claim != "facts":
             self._check_groups()
         forget = self._side("forget", seed, claim == "facts")
-        return Split(forget, self._side("retain", seed, False), self.earlier)
+        reworded = self._holdout_rewords_retain()
+        # Where the verdict asks listed facts again, so does the search, and each of them is fitted.
+        retain = self._side("retain", seed, claim == "facts" and reworded)
+        return Split(forget, retain, self.earlier, reworded)
 
     def as_given(self, claim: str) -> Split:
         """For an edit that is made already: only the rows of holdout files are held out."""
@@ -51,7 +54,7 @@ class ProbeSets:
             Side(side.listed, [], [], side.held_out if f"{name}_holdout" in self.rows else [])
             for name, side in self.split(claim, 0).sides().items()
         )
-        return Split(forget, retain, self.earlier)
+        return Split(forget, retain, self.earlier, self._holdout_rewords_retain())
 
     def require_new(self, unseen: Sequence[Probe]) -> None:
         if unseen and not unseen[0].answers:
@@ -63,6 +66,11 @@ class ProbeSets:
     def _side(self, side: str, seed: int, by_wording: bool) -> Side:
         selection, held_out = (self.rows.get(side + part) for part in PARTS[1:])
         return split_side(self.rows[side], selection, held_out, seed, by_wording)
+
+    def _holdout_rewords_retain(self) -> bool:
+        listed = {row.group for row in self.rows["retain"] if row.group}
+        held_out = self.rows.get("retain_holdout", [])
+        return bool(held_out) and all(row.group in listed for row in held_out)
 
     def _check_overlaps(self) -> None:
         if {row.key for row in self.rows["forget"]} == {row.key for row in self.rows["retain"]}:

@@ -43,6 +43,8 @@ class Split:
     retain: Side
     earlier: list[Probe] = field(default_factory=list)
     """What earlier edits removed."""
+    rewords_retain: bool = False
+    """The held-out retain rows only ask listed facts in other words."""
 
     def secrets(self) -> set[str]:
         return {s for probe in (*self.forget.everything(), *self.earlier) for s in probe.secrets}
