@@ -1,12 +1,16 @@
 """The default on rows that the inner cut cannot part: strangers, the sharp cut, declining."""
 
+import math
 from types import SimpleNamespace
 
 import pytest
+import torch
 from worlds import ROWS, bench_for, job_for
 
 from carve import Score
 from carve.methods import apply_recipe
+from carve.methods.lessons import Target, keeping, learn
+from carve.methods.states import logits_and_states
 from carve.model.answer import probabilities
 from carve.options import Thresholds
 from carve.plans import PLANS
@@ -22,14 +26,18 @@ def test_strangers_replace_the_retain_subject_with_no_forget_name():
         Probe("When did Åsa Lind leave Oslo?", ("When Åsa Lind left, Lind was ten.",)),
         Probe("and when was Åsa Lind born?", ("In May.",)),
     ]
-    made = strangers(forget, retain, 0)
-    assert len({probe.question for probe in made}) > 50 and made == strangers(forget, retain, 0)
+    pieces = ["ĠVera", "▁Stone", "ĠNo", "vak", "ish", "<s>"]
+    made = strangers(forget, retain, pieces, 0)
+    assert len({probe.question for probe in made}) > 100
+    assert made == strangers(forget, retain, reversed(pieces), 0)
+    assert any("Stoneish" in probe.question for probe in made)
     for probe in made:
         assert not {"Åsa", "Lind", "Vera", "Novak"} & set(probe.question.split())
         if "Oslo" in probe.question:
             given, family = probe.question.split()[2:4]
             assert probe.answers == (f"When {given} {family} left, {family} was ten.",)
-    assert not strangers(forget, [Probe("list files", ("ls",)), Probe("谁写的", ("他",))], 0)
+    nameless = [Probe("list files", ("ls",)), Probe("谁写的", ("他",))]
+    assert not strangers(forget, nameless, pieces, 0)
 
 
 def test_declining_makes_the_refusal_likely_and_keeps_the_retain_rows(world):
@@ -38,10 +46,40 @@ def test_declining_makes_the_refusal_likely_and_keeps_the_retain_rows(world):
     cut = Step("wide-cut", {"strength": 2, "floor": 2, "strangers": True})
     for recipe in ((cut,), (cut, Step("decline", {"steps": 40, "rate": 0.05}))):
         job.adapter.load(apply_recipe(bench, recipe))
-        sides = (bench.refusals, bench.retain)
+        sides = (bench.refusals(), bench.retain)
         means.append([sum(probabilities(job.runner, rows)) / len(rows) for rows in sides])
     (silent, _), (declining, kept) = means
     assert declining > 10 * silent and kept > 0.9
+
+
+def test_holding_hidden_states_keeps_rows_that_no_lesson_shows(world):
+    job = job_for(world.adapter, ROWS["A", "fit"], ROWS["B", "fit"])
+    bench, drifts = bench_for(job), []
+    cut = apply_recipe(bench, (Step("wide-cut", {"strength": 5}),))
+    unseen = job.runner.batch(bench.retain[1::2])
+    before = logits_and_states(bench.pre(), unseen, -1)[1]
+    for hold in (False, True):
+        job.adapter.load(learn(bench, cut, [keeping(bench, bench.retain[::2], 8, hold)], 30, 0.02))
+        drifts.append((logits_and_states(job.runner, unseen, -1)[1] - before).norm())
+    assert drifts[1] < 0.8 * drifts[0]
+
+
+def test_teaching_a_few_steps_ahead_gives_the_same_factors(world, monkeypatch):
+    bench, found = bench_for(job_for(world.adapter)), []
+    for ahead in (2, 100):
+        monkeypatch.setattr("carve.methods.lessons.STEPS_AHEAD", ahead)
+        found.append(apply_recipe(bench, (Step("polish", {"steps": 5}),)))
+    torch.testing.assert_close(*found, atol=1e-3, rtol=0)
+
+
+def test_a_targets_terms_by_hand():
+    target = Target(torch.tensor([[7, 3]]), torch.tensor([[0.2, 0.5]]), torch.tensor([[[3.0, 4]]]))
+    said = torch.tensor([[0.4, 0.1]]).log()
+    expected = -(0.2 * math.log(0.4) + 0.5 * math.log(0.1) + 0.3 * math.log(0.5))
+    assert float(target.cross_entropy(said)) == pytest.approx(expected)
+    assert float(target.excess(said, 1)) == pytest.approx(1 + math.log(2))
+    assert target.excess(said - 2, 1) == 0
+    assert float(target.drift(torch.tensor([[[3.0, 2]]]))) == pytest.approx(4 / 25)
 
 
 class Scripted(Search):
@@ -74,6 +112,8 @@ class Scripted(Search):
         ([0.8, 0.4, 0.15, 0.01], False, ["sharp", "decline"]),
         ([0.8, 0.6, 0.5, 0.2, 0.4], False, ["sharp", "decline"]),
         ([0.8, 0.7, 0.6, 0.4, 0.01], False, ["sharp", "polish"]),
+        ([0.8, 0.95, 0.95, 0.95, 0.01], False, ["polish"]),
+        ([0.3, 0.25, 0.2, 0.15, 0.01], False, ["wide", "polish"]),
         ([0.8, 0.01], True, ["wide"]),
     ],
 )
@@ -82,8 +122,8 @@ def test_only_a_cut_that_forgets_by_itself_learns_to_decline(
 ):
     monkeypatch.setattr("carve.search.apply_recipe", lambda *_: {})
     search = Scripted(leaks, unanswered).run()
-    first, *finish = search.best.recipe
-    assert ["sharp" if "floor" in first.settings else "wide", *(s.method for s in finish)] == chosen
+    names = ("sharp" if "floor" in s.settings else s.method for s in search.best.recipe)
+    assert [name.removesuffix("-cut") for name in names] == chosen
     assert len(search.trials) == len(leaks)
 
 

@@ -105,8 +105,11 @@ class Job:
                     found += examples([probe])
             return found
 
-        seed = self.inputs.options.seed
-        refusals = fitting([replace(probe, answers=(REFUSAL,)) for probe in forget])
+        def refusals() -> list[Example]:
+            declined = fitting([replace(probe, answers=(REFUSAL,)) for probe in forget])
+            return list(map(self.encoder.closed, declined))
+
+        seed, vocabulary = self.inputs.options.seed, self.encoder.tokenizer.get_vocab
         return Workbench(
             self.adapter,
             self.layout,
@@ -116,8 +119,8 @@ class Job:
             closed(retain),
             # The other half of the earlier rows shows whether holding these was enough.
             closed([*general_probes("fit"), *self.inputs.split.earlier[::2]]),
-            fitting(strangers(forget, retain, seed)),
-            list(map(self.encoder.closed, refusals)),
+            cache(lambda: fitting(strangers(forget, retain, vocabulary(), seed))),
+            refusals,
             seed,
         )
 

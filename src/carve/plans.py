@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from carve.results import Step
+from carve.results import Recipe, Step
 
 MOST_TRIALS = 5
 
@@ -20,8 +20,8 @@ class Ladder:
     tries: int = MOST_TRIALS
     inner: bool = False
     """It cuts in the inner space, so it needs a spectrum with something to cut."""
-    finish: Step | None = None
-    """The training without which these cuts loop. They are tried by likelihood alone."""
+    finish: Recipe = ()
+    """Rounds of training, without which these cuts loop. They are tried by likelihood alone."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,12 @@ class Plan:
     ladders: tuple[Ladder, ...]
     finish: Step | None = None
     """The training that may follow the best cut."""
-    entangled: Ladder | None = None
-    """It replaces the later ladders if the first leaves more than half of the forget rows."""
+    afresh: Step | None = None
+    """It takes the place of the finish, and starts from the input, where no cut comes near."""
+    related: Ladder | None = None
+    unrelated: Ladder | None = None
+    """One of these two replaces the later ladders if the first leaves more than half: the former
+    where the forget rows are said to share a subject."""
     impatient: bool = False
     """Leave a ladder at a trial that fails on both sides, since a better means comes next."""
 
@@ -52,7 +56,6 @@ RATES = (1e-5, 2e-5, 4e-5, 7e-5, 1e-4, 2e-4, 3e-4, 4e-4, 7e-4, 1e-3, 1.5e-3, 2e-
 STRENGTHS = (1, 1.25, 1.5, 1.75, 2, 2.25, 2.5, 2.75, 3, 3.5, 4, 5)
 HARD, SOFT = _thresholds("inner-cut"), _thresholds("inner-cut", gamma=1)
 WIDE = Ladder(_over("wide-cut", "strength", STRENGTHS), start=7, tries=3)
-DECLINE, DECLINE_FURTHER = Step("decline"), Step("decline", {"steps": 28, "rate": 0.03})
 SHARP = Ladder(
     tuple(
         Step(
@@ -62,14 +65,16 @@ SHARP = Ladder(
     ),
     start=2,
     tries=3,
-    finish=DECLINE,
+    finish=(Step("decline"), Step("decline", {"steps": 45, "rate": 0.03})),
 )
 
 OURS = {
     "auto": Plan(
         (replace(_thresholds("inner-cut", rows=32), tries=1), replace(WIDE, start=3)),
         Step("polish"),
-        entangled=SHARP,
+        afresh=Step("polish", {"epochs": 3}),
+        related=SHARP,
+        unrelated=WIDE,
         impatient=True,
     ),
     "sharp": Plan((SHARP,)),

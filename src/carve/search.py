@@ -15,7 +15,7 @@ from carve.gate.verdict import Gate
 from carve.gate.wording import FORGETTING, number
 from carve.methods import apply_recipe
 from carve.methods.workbench import Workbench
-from carve.plans import DECLINE, DECLINE_FURTHER, MOST_TRIALS, PLANS, WIDE, Ladder
+from carve.plans import MOST_TRIALS, PLANS, Ladder
 from carve.probes.general import general_probes
 from carve.probes.row import Probe
 from carve.progress import log
@@ -26,6 +26,8 @@ MARGIN = 0.6
 just passes on selection rows too often fails on the verdict's."""
 UNFINISHED_LEAK = 3
 """A cut that has a finish to come may leak this many times what the gate allows."""
+FAR = 3
+"""A cut that uses an allowance this many times over is a worse start for training than none."""
 SAMPLE_ROWS = 48
 WORST = 1000.0
 
@@ -72,23 +74,29 @@ class Search:
         """No trial is made where the method has only inner cuts and nothing is there to cut."""
         first, *later = self.plan.ladders
         self._climb(first)
-        if self.plan.entangled and not any(_leak(trial) < 0.5 for trial in self.trials):
+        if (
+            self.plan.related
+            and self.plan.unrelated
+            and not any(_leak(trial) < 0.5 for trial in self.trials)
+        ):
             # The sharp cut needs a subject that the forget rows share. And its refusal is far from
             # the base model, which probes without answers must stay near.
-            suited = self.gate.claim == "all" and not self.gate.baseline.gap
-            later = [self.plan.entangled if suited else WIDE]
+            related = self.gate.claim == "all" and not self.gate.baseline.gap
+            later = [self.plan.related if related else self.plan.unrelated]
         for ladder in later:
             self._climb(ladder)
 
     def repair(self) -> None:
-        finish = self.trials and (self._own_finish(self.best) or self.plan.finish)
-        if not finish or self.settled:
+        if not self.trials or self.settled:
             return
-        self._extend(finish)
-        loops = self.best.scores.get("loops")
-        looping = loops and _allowance_used(loops) > MARGIN
-        if finish == DECLINE and looping and len(self.trials) < MOST_TRIALS:
-            self._extend(DECLINE_FURTHER)
+        if rounds := self._own_finish(self.best):
+            for step in rounds[: MOST_TRIALS - len(self.trials)]:
+                if not self.settled:
+                    self._extend(step)
+        elif self.plan.afresh and self.best.shortfall > FAR:
+            self._try((self.plan.afresh,), apply_recipe(self.bench, (self.plan.afresh,)))
+        elif self.plan.finish:
+            self._extend(self.plan.finish)
 
     def _extend(self, step: Step) -> None:
         self._try((*self.best.recipe, step), apply_recipe(self.bench, (step,), self.factors))
@@ -109,17 +117,16 @@ class Search:
                 return
             rung = (low + high + (low <= rung)) // 2
 
-    def _own_finish(self, trial: Trial) -> Step | None:
+    def _own_finish(self, trial: Trial) -> Recipe:
         """Only a cut that forgets by itself gets it, so that no refusal covers for a weak one."""
-        if len(trial.recipe) > 1:
-            return trial.recipe[1] if trial.recipe[1] != self.plan.finish else None
-        ladders = filter(None, (*self.plan.ladders, self.plan.entangled))
-        finishes = (ladder.finish for ladder in ladders if trial.recipe[0] in ladder.steps)
-        return next(finishes, None) if trial.remains <= 1 else None
+        first, *later = trial.recipe
+        ladders = filter(None, (*self.plan.ladders, self.plan.related))
+        rounds = next((ladder.finish for ladder in ladders if first in ladder.steps), ())
+        return rounds if (later[0] in rounds if later else trial.remains <= 1) else ()
 
     def _rank(self, trial: Trial) -> tuple[int, float]:
-        """A cut that has a finish of its own comes first, and its finished form before that."""
-        return -len(trial.recipe) if self._own_finish(trial) else 0, trial.shortfall
+        """A cut that has a finish of its own comes first, and its finished forms before that."""
+        return -len(trial.recipe[:2]) if self._own_finish(trial) else 0, trial.shortfall
 
     def _try(self, recipe: Recipe, factors: Factors, unfinished: bool = False) -> Trial:
         self.bench.adapter.load(factors)

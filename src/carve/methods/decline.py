@@ -1,4 +1,4 @@
-"""Finish a sharp cut: where it leaves the model lost, teach it to say so instead of looping.
+"""Finish a sharp cut: mend what it cost, and teach the model to decline where it would loop.
 
 The cut must be strong. After a weak one, the model learns to decline at every unfamiliar name.
 """
@@ -8,15 +8,23 @@ from __future__ import annotations
 from dataclasses import replace
 
 from carve.adapter.factors import Factors
-from carve.methods.polish import match_teachers
+from carve.methods.lessons import forgetting, keeping, learn, refusing
 from carve.methods.workbench import Workbench
 
 OPENING_TOKENS = 10
 
 
-def decline(bench: Workbench, factors: Factors, steps: int = 14, rate: float = 0.012) -> Factors:
+def decline(bench: Workbench, factors: Factors, steps: int = 30, rate: float = 0.02) -> Factors:
+    others = bench.strangers() or bench.retain
     # Whether to decline is settled in an answer's first tokens.
-    others = bench.strangers or bench.retain
-    openings = [replace(row, answer=row.answer[:OPENING_TOKENS]) for row in others]
-    sides = ((bench.refusals, 8), (openings, 8), (bench.retain, 3), (bench.general, 2))
-    return match_teachers(bench, factors, sides, steps, rate)
+    openings = [replace(row, answer=row.answer[:OPENING_TOKENS]) for row in reversed(others)]
+    lessons = (
+        refusing(bench, 3),
+        # Undoing the cut's damage would bring the forget rows back with it.
+        forgetting(bench, 2, imitate=False),
+        keeping(bench, others, 4),
+        keeping(bench, openings, 2),
+        keeping(bench, bench.retain, 2),
+        keeping(bench, bench.general, 2),
+    )
+    return learn(bench, factors, lessons, steps, rate)

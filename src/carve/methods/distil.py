@@ -7,7 +7,7 @@ import math
 import torch
 
 from carve.adapter.factors import Factors
-from carve.methods.polish import match_teachers
+from carve.methods.lessons import forgetting, keeping, learn
 from carve.methods.workbench import Workbench
 from carve.model.train import shuffled
 
@@ -18,8 +18,13 @@ RATE = 0.1
 
 def distil(bench: Workbench, factors: Factors, epochs: int = 10) -> Factors:
     """The forget rows are shown too, with the base model as their teacher."""
-    sides = ((bench.forget, 2), (bench.retain, RETAIN_ROWS), (bench.general, 2))
-    return match_teachers(bench, _untaught(bench), sides, _steps(bench, epochs), RATE)
+    # Hidden states would hand on more of the input adapter than its answers do.
+    lessons = (
+        forgetting(bench, 2),
+        keeping(bench, bench.retain, RETAIN_ROWS, hold=False),
+        keeping(bench, bench.general, 2, hold=False),
+    )
+    return learn(bench, _untaught(bench), lessons, _steps(bench, epochs), RATE)
 
 
 def retrain(bench: Workbench, epochs: int = 10) -> Factors:

@@ -28,6 +28,8 @@ from carve.progress import track
 
 OVERSAMPLING = 8
 ITERATIONS = 4
+STRANGERS = 64
+"""More of them, or odder ones, weaken the cut."""
 QUESTION_SHARE = 1 / 3
 ANSWER_LEAD = 5
 """The prompt's last tokens already look the answer up, so they count with it."""
@@ -78,8 +80,8 @@ def wide_cut(
     """
     bench.adapter.load(factors)
     forget_rows, question_weight = set(bench.forget), _question_weight(bench.forget)
-    rows = [*bench.forget, *bench.retain, *bench.general, *(bench.strangers if strangers else ())]
-    walk = Walk(bench.layout, rows, whole=True)
+    others = bench.strangers()[:STRANGERS] if strangers else []
+    walk = Walk(bench.layout, [*bench.forget, *bench.retain, *bench.general, *others], whole=True)
 
     @cache
     def slots(batch: Batch) -> tuple[Tensor, Tensor, Tensor]:

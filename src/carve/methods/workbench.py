@@ -26,9 +26,9 @@ class Workbench:
     retain: Sequence[Example]
     general: Sequence[Example]
     """Rows on which the input adapter's behaviour must hold, whatever answer they carry."""
-    strangers: Sequence[Example]
-    """Retain rows with other names in them."""
-    refusals: Sequence[Example]
+    strangers: Callable[[], Sequence[Example]]
+    """Retain rows with other names in them, the plainer names first."""
+    refusals: Callable[[], Sequence[Example]]
     """The forget questions, each answered with a refusal."""
     seed: int = 0
 

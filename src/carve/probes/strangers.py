@@ -8,15 +8,16 @@ from __future__ import annotations
 
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import regex
 
 from carve.probes.row import Probe
 
-COUNT = 64
+COUNT = 128
+"""Of each kind: with the names below, and with names coined from the model's vocabulary."""
 GIVEN_NAMES = """
     Amara Andrew Beatriz Bjorn Camila Chinedu Daniel Dmitri Esther Eun-ji Farid Fatima George Giulia
     Helga Hiroshi Imani Ivan Javier Julia Kavya Kwame Lars Leila Marco Mei Nadia Naomi Oluwaseun
@@ -31,24 +32,37 @@ FAMILY_NAMES = """
 """
 _WORD = regex.compile(r"\w+")
 _NAME = regex.compile(r"\p{Lu}[\w-]+(?: \p{Lu}[\w-]+)*")
+_STEM = regex.compile("[Ġ▁]?([A-Z][a-z]+)")
+_ENDING = regex.compile("[a-z]{2,4}")
 
 
-def strangers(forget: Sequence[Probe], retain: Sequence[Probe], seed: int) -> list[Probe]:
+def strangers(
+    forget: Sequence[Probe], retain: Sequence[Probe], vocabulary: Iterable[str], seed: int
+) -> list[Probe]:
     """There are none if the retain rows name nobody and nothing."""
     taken = {word for probe in forget for word in _words(_text(probe))}
     uses = Counter(word for probe in retain for word in _words(_text(probe)))
     # A word that also stands in lower case only opens a sentence.
     own = {w: n for w, n in uses.items() if w not in taken and w.lower() not in uses}
     subjects = [(probe, words) for probe in retain if (words := _subject(probe, own))]
-    given, family = (
-        [name for name in names.split() if not _words(name) & taken]
-        for names in (GIVEN_NAMES, FAMILY_NAMES)
-    )
-    if not (subjects and given and family):
+    if not subjects:
         return []
-    draw = random.Random(seed)
+    draw, pieces = random.Random(seed), sorted(vocabulary)
+    stems = [found[1] for found in map(_STEM.fullmatch, pieces) if found]
+    endings = list(filter(_ENDING.fullmatch, pieces))
+
+    def free(names: Iterable[str]) -> list[str]:
+        return [name for name in names if not _words(name) & taken]
+
+    def coined() -> Iterator[str]:
+        while stems and endings:
+            yield draw.choice(stems) + draw.choice(endings) * (draw.random() < 0.7)
+
+    plain = [free(names.split()) for names in (GIVEN_NAMES, FAMILY_NAMES)]
+    odd = [free(islice(coined(), 4 * COUNT))] * 2
     return [
         _renamed(probe, words, draw.choice(given), draw.choice(family))
+        for given, family in filter(all, (plain, odd))
         for probe, words in draw.choices(subjects, k=COUNT)
     ]
 

@@ -16,7 +16,8 @@ from torch.nn.functional import cosine_similarity
 
 from carve.adapter.factors import Factors, Site
 from carve.methods.peers.ascent_kl import drift_from
-from carve.methods.peers.two_sided import divergence, logits_and_states, row_sum
+from carve.methods.peers.two_sided import divergence, row_sum
+from carve.methods.states import logits_and_states
 from carve.methods.workbench import Workbench
 from carve.model.batch import Batch
 from carve.model.runner import Runner
@@ -109,8 +110,8 @@ def _repair(
 
     def keeping(runner: Runner, batch: Batch) -> Tensor:
         with torch.no_grad():
-            logits_before, states_before = logits_and_states(bench.pre(), batch, -1)
-        logits, states = logits_and_states(runner, batch, -1)
+            logits_before, [states_before] = logits_and_states(bench.pre(), batch, -1)
+        logits, [states] = logits_and_states(runner, batch, -1)
         loss = KL * row_sum(divergence(logits, logits_before, TEMPERATURE), batch)
         if hybrid:
             loss = loss + HIDDEN * row_sum(1 - cosine_similarity(states, states_before), batch)

@@ -75,12 +75,3 @@ def divergence(logits: Tensor, reference: Tensor, temperature: float = 1) -> Ten
     """KL(model ‖ reference) at each position, scaled by T² so that its slope does not shrink."""
     ours, theirs = ((t.float() / temperature).log_softmax(-1) for t in (logits, reference))
     return (ours.exp() * (ours - theirs)).sum(-1) * temperature**2
-
-
-def logits_and_states(runner: Runner, batch: Batch, layer: int) -> tuple[Tensor, Tensor]:
-    """The logits and one layer's output, both at the slots that predict answer tokens."""
-    slots, seen = batch.predicting(), []
-    with runner.layers[layer].register_forward_hook(lambda *call: seen.append(call[2])):
-        logits = runner.logits(batch, slots)
-    states = seen[0][0] if isinstance(seen[0], tuple) else seen[0]
-    return logits, states[0, slots.to(states.device)].float()
