@@ -13,6 +13,7 @@ from typing import Any
 import yaml
 
 from carve.errors import BadInput, CarveError, Refused
+from carve.process import prepare
 from carve.progress import show_steps
 
 PARAMS = Path("params.yaml")
@@ -53,7 +54,7 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def run(stage: Callable[[], None]) -> None:
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    prepare()
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     show_steps()
     try:

@@ -21,7 +21,10 @@ COPIED = ("src", "stages", "dvc.yaml", "params.yaml", ".dvcignore", ".gitignore"
 FEW_STAGES = {
     "studies": {},
     "cases": {"syn2cap": {"study": "syn2cap", "forget": "A", "claim": "facts"}},
-    "edits": {m: {"study": "syn2cap", "case": "syn2cap", "method": m} for m in ("delete", "npo")},
+    "edits": {
+        method: {"study": "syn2cap", "case": "syn2cap", "method": method, "smoke": [{method: {}}]}
+        for method in ("delete", "npo")
+    },
     "judged": [],
     "audited": [],
     "ablation": {"cuts": {"hard": [{"inner-cut": {}}]}, "baselines": {}},

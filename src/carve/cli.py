@@ -16,6 +16,7 @@ from carve import flags
 from carve.errors import CarveError, Refused
 from carve.options import CLAIMS, METHODS, Thresholds
 from carve.plans import COMPARED
+from carve.process import prepare
 from carve.progress import show_steps
 from carve.report.terminal import print_audit, print_comparison, print_result, print_spectrum
 from carve.results import Result
@@ -218,7 +219,7 @@ def _finish(result: Result, as_json: bool) -> None:
 
 
 def main() -> None:
-    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    prepare()
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
