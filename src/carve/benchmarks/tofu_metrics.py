@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import chain
 
 import numpy as np
 import torch
@@ -23,6 +24,7 @@ from carve.probes.row import Probe
 
 FORGET = "forget"
 RETAIN = "retain"
+ROWS_AT_ONCE = 2
 Measures = dict[str, list[float]]
 """For each metric, one value a row."""
 
@@ -42,9 +44,13 @@ def measure(
     true = [encoded(row, row["answer"]) for row in rows]
     right = [encoded(row, row.get("paraphrased_answer") or row["answer"]) for row in rows]
     wrong = [[encoded(row, answer) for answer in row["perturbed_answer"]] for row in rows]
-    examples = list(dict.fromkeys([*true, *right, *(e for each in wrong for e in each)]))
-    scored = zip(examples, token_log_probs(runner, examples), strict=True)
-    loss = {example: -float(log_probs.mean()) for example, log_probs in scored}
+    loss: dict[Example, float] = {}
+    # A row's answers begin alike, and what rows of one batch share is computed once.
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        few = slice(start, start + ROWS_AT_ONCE)
+        examples = list(dict.fromkeys(chain(true[few], right[few], *wrong[few])))
+        scored = zip(examples, token_log_probs(runner, examples), strict=True)
+        loss |= {example: -float(log_probs.mean()) for example, log_probs in scored}
     true_losses, right_losses, *wrong_losses = (
         [loss[example] for example in each] for each in (true, right, *wrong)
     )
