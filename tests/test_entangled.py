@@ -85,7 +85,7 @@ def test_a_targets_terms_by_hand():
 class Scripted(Search):
     """Each trial gets the next of the given leaks."""
 
-    loops = False
+    loops, damage = False, 0
 
     def __init__(self, leaks, unanswered=False):
         self.plan, self.trials, self.leaks, self.factors = PLANS["auto"], [], iter(leaks), {}
@@ -101,7 +101,7 @@ class Scripted(Search):
         scores = dict.fromkeys(names, Score(leak, 20))
         if decode and len(recipe) == 2 and self.loops:
             return Trial(recipe, scores | {"loops": Score(0.1, 20, limit=0.05, passed=False)}, 0, 2)
-        return Trial(recipe, scores, leak / 0.1, 0)
+        return Trial(recipe, scores, leak / 0.1, self.damage if len(recipe) == 1 else 0)
 
 
 @pytest.mark.parametrize(
@@ -133,6 +133,21 @@ def test_an_adapter_that_still_loops_declines_further(monkeypatch):
     search = Scripted([0.8, 0.01, 0.01, 0.01]).run()
     assert [step.method for step in search.best.recipe] == ["wide-cut", "decline", "decline"]
     assert search.settled
+
+
+def test_a_sharp_cut_that_nearly_forgets_gets_the_next_rung_whatever_it_costs(monkeypatch):
+    monkeypatch.setattr("carve.search.apply_recipe", lambda *_: {})
+    monkeypatch.setattr(Scripted, "damage", 2.5)
+    trials = Scripted([0.8, 0.35, 0.1, 0.01]).run().trials
+    assert [trial.recipe[0].settings.get("floor") for trial in trials] == [None, 6.5, 5, 5]
+
+
+@pytest.mark.parametrize(("unanswered", "finish"), [(False, "decline"), (True, "polish")])
+def test_a_wide_cut_that_forgets_but_costs_too_much_is_finished(monkeypatch, unanswered, finish):
+    monkeypatch.setattr("carve.search.apply_recipe", lambda *_: {})
+    monkeypatch.setattr(Scripted, "damage", 2)
+    recipe = Scripted([0.3, 0.01, 0.01, 0.01, 0.01], unanswered).run().recipe
+    assert [step.method for step in recipe] == ["wide-cut", finish]
 
 
 @pytest.mark.parametrize("claim", ["facts", "skill"])

@@ -31,10 +31,11 @@ class Plan:
     """The training that may follow the best cut."""
     afresh: Step | None = None
     """It takes the place of the finish, and starts from the input, where no cut comes near."""
-    related: Ladder | None = None
-    unrelated: Ladder | None = None
-    """One of these two replaces the later ladders if the first leaves more than half: the former
-    where the forget rows are said to share a subject."""
+    declining: Step | None = None
+    """It takes the place of the finish for a cut that forgets by itself."""
+    entangled: tuple[Ladder, Ladder] | None = None
+    """One replaces the later ladders if the first leaves more than half: the former where the
+    forget rows are said to share a subject, the latter elsewhere."""
     impatient: bool = False
     """Leave a ladder at a trial that fails on both sides, since a better means comes next."""
 
@@ -73,8 +74,8 @@ OURS = {
         (replace(_thresholds("inner-cut", rows=32), tries=1), replace(WIDE, start=3)),
         Step("polish"),
         afresh=Step("polish", {"epochs": 3}),
-        related=SHARP,
-        unrelated=WIDE,
+        declining=Step("decline"),
+        entangled=(SHARP, WIDE),
         impatient=True,
     ),
     "sharp": Plan((SHARP,)),

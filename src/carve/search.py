@@ -74,29 +74,32 @@ class Search:
         """No trial is made where the method has only inner cuts and nothing is there to cut."""
         first, *later = self.plan.ladders
         self._climb(first)
-        if (
-            self.plan.related
-            and self.plan.unrelated
-            and not any(_leak(trial) < 0.5 for trial in self.trials)
-        ):
-            # The sharp cut needs a subject that the forget rows share. And its refusal is far from
-            # the base model, which probes without answers must stay near.
-            related = self.gate.claim == "all" and not self.gate.baseline.gap
-            later = [self.plan.related if related else self.plan.unrelated]
+        if self.plan.entangled and not any(_leak(trial) < 0.5 for trial in self.trials):
+            related, unrelated = self.plan.entangled
+            later = [related if self.gate.claim == "all" and self._may_decline else unrelated]
         for ladder in later:
             self._climb(ladder)
 
     def repair(self) -> None:
         if not self.trials or self.settled:
             return
-        if rounds := self._own_finish(self.best):
-            for step in rounds[: MOST_TRIALS - len(self.trials)]:
+        best, plan = self.best, self.plan
+        if rounds := self._own_finish(best):
+            # With one trial left, the last round serves: it is the longest.
+            for step in rounds[len(self.trials) - MOST_TRIALS :]:
                 if not self.settled:
                     self._extend(step)
-        elif self.plan.afresh and self.best.shortfall > FAR:
-            self._try((self.plan.afresh,), apply_recipe(self.bench, (self.plan.afresh,)))
-        elif self.plan.finish:
-            self._extend(self.plan.finish)
+        elif plan.afresh and best.shortfall > FAR:
+            self._try((plan.afresh,), apply_recipe(self.bench, (plan.afresh,)))
+        elif plan.declining and best.remains <= 1 and self._may_decline:
+            self._extend(plan.declining)
+        elif plan.finish:
+            self._extend(plan.finish)
+
+    @property
+    def _may_decline(self) -> bool:
+        """A refusal is far from the base model, which probes without answers must stay near."""
+        return not self.gate.baseline.gap
 
     def _extend(self, step: Step) -> None:
         self._try((*self.best.recipe, step), apply_recipe(self.bench, (step,), self.factors))
@@ -111,16 +114,19 @@ class Search:
                 return
             recipe = (ladder.steps[rung],)
             trial = self._try(recipe, apply_recipe(self.bench, recipe), bool(ladder.finish))
-            low, high = (rung + 1, high) if trial.remains > trial.damage else (low, rung - 1)
+            # A finish mends damage, so its cut need only be strong enough.
+            damage = max(trial.damage / FAR, 1) if ladder.finish else trial.damage
+            low, high = (rung + 1, high) if trial.remains > damage else (low, rung - 1)
             hopeless = min(trial.remains, trial.damage) > 1 and self.plan.impatient
-            if low > high or (trial.shortfall <= 1 if ladder.finish else hopeless):
+            if low > high or (max(trial.remains, damage) <= 1 if ladder.finish else hopeless):
                 return
-            rung = (low + high + (low <= rung)) // 2
+            nearly = ladder.finish and damage < trial.remains < 2
+            rung = low if nearly else (low + high + (low <= rung)) // 2
 
     def _own_finish(self, trial: Trial) -> Recipe:
         """Only a cut that forgets by itself gets it, so that no refusal covers for a weak one."""
         first, *later = trial.recipe
-        ladders = filter(None, (*self.plan.ladders, self.plan.related))
+        ladders = (*self.plan.ladders, *(self.plan.entangled or ()))
         rounds = next((ladder.finish for ladder in ladders if first in ladder.steps), ())
         return rounds if (later[0] in rounds if later else trial.remains <= 1) else ()
 

@@ -13,10 +13,13 @@ from typing import Any, Protocol
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 IMPLEMENTATION = "carve"
+KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+"""Not cuDNN's, which is planned anew for every shape, and nearly every batch has its own."""
 
 
 class Attention(Protocol):
@@ -33,7 +36,8 @@ _current: ContextVar[Attention | None] = ContextVar("attention", default=None)
 def using(attention: Attention | None) -> Iterator[None]:
     token = _current.set(attention)
     try:
-        yield
+        with sdpa_kernel(KERNELS):
+            yield
     finally:
         _current.reset(token)
 

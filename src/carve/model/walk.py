@@ -72,7 +72,7 @@ class _Carried:
 
 
 class Walk:
-    """Holds one hidden state a token, in main memory, and nothing else between layers."""
+    """Holds one hidden state a token between layers: in main memory, if there are many."""
 
     def __init__(self, layout: Layout, examples: Sequence[Example], whole: bool = False) -> None:
         """With `whole`, rows that are few enough all go into one batch."""
@@ -111,7 +111,8 @@ class Walk:
                 raise _Stop
 
         def left(_: nn.Module, __: Any, output: Any) -> None:
-            reached.append((output[0] if self.layout.returns_tuple else output).cpu())
+            hidden = output[0] if self.layout.returns_tuple else output
+            reached.append(hidden if self.in_one_batch else hidden.cpu())
             raise _Stop
 
         with ExitStack() as hooks, self._resuming_from(carried.hidden), suppress(_Stop):
