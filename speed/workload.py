@@ -104,6 +104,7 @@ def random_qwen(
 
     from stages.tiny_model import tokenizer
 
+    pieces = tokenizer()
     config = Qwen2Config(
         vocab_size=vocabulary,
         hidden_size=width,
@@ -112,7 +113,8 @@ def random_qwen(
         num_attention_heads=width // 128,
         num_key_value_heads=2,
         tie_word_embeddings=True,
+        eos_token_id=pieces.eos_token_id,
     )
     AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
-    tokenizer().save_pretrained(folder)
+    pieces.save_pretrained(folder)
     return folder
