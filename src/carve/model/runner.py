@@ -28,6 +28,8 @@ BATCH_TOKENS = {"cpu": 1024}
 ACCELERATOR_BATCH_TOKENS = 8192
 MOST_TOKENS = 16_384
 """The largest batch, for work that saves whole passes by seeing all rows at once."""
+MOST_STATES = 2**25
+"""A narrow model takes more tokens than that, up to this many numbers in its hidden states."""
 
 
 class Runner:
@@ -38,7 +40,8 @@ class Runner:
         self.model.generation_config = GenerationConfig()
         self.device: torch.device = self.model.get_input_embeddings().weight.device
         self.batch_tokens = BATCH_TOKENS.get(self.device.type, ACCELERATOR_BATCH_TOKENS)
-        self.most_tokens = MOST_TOKENS
+        width = self.model.get_input_embeddings().weight.shape[1]
+        self.most_tokens = max(MOST_TOKENS, min(MOST_STATES // width, 4 * MOST_TOKENS))
         self.layers = _decoder_layers(self.model)
         _fuse_lora(self.model)
         if self.device.type == "cpu":
