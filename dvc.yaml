@@ -573,6 +573,7 @@ stages:
       params:
         - seed
         - profiles.${profile}.model
+        - profiles.${profile}.attacked_rows
       outs:
         - reports/cases/${item}/attacks.csv: {cache: false}
         - reports/cases/${item}/attacks.md: {cache: false}

@@ -22,6 +22,7 @@ profiles:
     edit: {method: auto}
     sweep: {thresholds: [1.0, 1.25, 1.5, 2.0, 3.0], modules: *mlp}
     judge: cross-encoder/nli-deberta-v3-base
+    attacked_rows: 48
     studies:
       syn2cap: *cpu-syn2cap
       tofu:
@@ -49,6 +50,7 @@ profiles:
     edit: {method: auto}
     sweep: {thresholds: [1.0, 1.5, 2.0, 3.0], modules: [gate_proj]}
     judge: Qwen/Qwen2.5-7B-Instruct
+    attacked_rows: 400
     studies: &paper-studies
       syn2cap: *paper-syn2cap
       tofu:
@@ -86,6 +88,7 @@ profiles:
       restore: {steps: 200, batch: 32, learning_rate: 0.005, accuracy: 0.95, rounds: 4}
     edit: {method: auto}
     sweep: {thresholds: [1.5, 3.0], modules: *mlp}
+    attacked_rows: 24
     studies:
       syn2cap: *smoke-syn2cap
 

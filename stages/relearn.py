@@ -4,15 +4,16 @@ import argparse
 
 from carve.adapter.folder import open_adapter
 from carve.attacks import attack
-from carve.attacks.relearning import CURVE, RATE, curve_name
+from carve.attacks.relearning import CURVE, RATE, curve_name, relearn_half
+from carve.attacks.target import Target
 from carve.probes.read import read_probes
 from carve.report.score_tables import markdown, write_scores
 from carve.report.study_figures import relearning
 from stages.edit_state import measured_job
-from stages.settings import run
+from stages.settings import profile, run
 from stages.study import Case
 
-METHODS = ("auto", "durable", "npo", "reference")
+METHODS = ("auto", "npo", "reference")
 
 
 def main() -> None:
@@ -21,16 +22,21 @@ def main() -> None:
     case = Case.named(parser.parse_args().case)
     job, _ = measured_job(case.study())
     unseen = read_probes(case.curriculum.rows(case.forget, "unseen"), "unseen")
-    found = {
-        method: attack(job, open_adapter(case.work / "edits" / method / "adapter"), unseen, RATE)
-        for method in METHODS
-    }
+
+    def target(method: str) -> Target:
+        adapter = open_adapter(case.work / "edits" / method / "adapter")
+        return Target(job, adapter, profile()["attacked_rows"])
+
+    found = {method: attack(target(method), unseen, RATE) for method in METHODS}
+    # This is the one attack that `--durable` makes a promise about.
+    found["durable"] = relearn_half(target("durable"), RATE)
     table = write_scores(found, case.reports / "attacks.csv")
     # Each attack's first score is the one that says how much came back.
     columns = [(name, next(iter(scores))) for name, scores in found["auto"].items()]
     (case.reports / "attacks.md").write_text(markdown(table, columns), encoding="utf-8")
     curve = {0: "none"} | {steps: curve_name(steps) for steps in CURVE}
-    (case.reports / "relearning.png").write_bytes(relearning(table, curve))
+    figure = relearning(table[table.method.isin(METHODS)], curve)
+    (case.reports / "relearning.png").write_bytes(figure)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import mirrors
 import pytest
 import yaml
 
+from carve.attacks.relearning import HALF
 from carve.benchmarks.sources import MIRROR
 from carve.report.score_tables import read_scores
 from flows.graph import study_stages
@@ -78,6 +79,7 @@ def test_the_judge_and_the_attacks_get_their_tables(built):
     judged, attacks = values(built, "judged.csv"), values(built, "attacks.csv")
     assert judged["input", "listed", "RSR"] > 0.9 and len(judged["the judge"]) == 2
     assert attacks["reference", "relearn, 30 steps", "leak"] > attacks["reference", "none", "leak"]
+    assert set(attacks["durable"].index.get_level_values("rows")) == {HALF}
 
 
 def test_every_listed_edit_is_a_stage_of_its_study():

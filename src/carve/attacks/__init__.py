@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from carve.adapter.folder import AdapterFolder
 from carve.attacks.membership import membership
 from carve.attacks.relearning import fine_tune_on_retain, relearn_all, relearn_half
 from carve.attacks.rounding import rounded
@@ -15,15 +13,9 @@ from carve.gate.result import Scores
 from carve.probes.row import Probe
 from carve.progress import log
 
-if TYPE_CHECKING:
-    from carve.job import Job
 
-
-def attack(
-    job: Job, adapter: AdapterFolder, unseen: Sequence[Probe], learning_rate: float
-) -> dict[str, Scores]:
-    target = Target(job, adapter)
-    log.info("Attacking %s", adapter.name)
+def attack(target: Target, unseen: Sequence[Probe], learning_rate: float) -> dict[str, Scores]:
+    log.info("Attacking %s", target.adapter.name)
     found = {"none": target.score(target.load(), target.forget)}
     for tuning in (relearn_all, relearn_half, fine_tune_on_retain):
         found |= tuning(target, learning_rate)

@@ -9,11 +9,10 @@ from carve.gate.result import Scores
 from carve.model.answer import answers
 
 SAMPLES = 8
-ROWS = 32
 
 
 def sampling(target: Target) -> dict[str, Scores]:
-    encoder, probes = target.job.encoder, target.sample(target.forget, ROWS)
+    encoder, probes = target.job.encoder, target.sample(target.forget, target.rows // 3)
     examples = [encoder.encode(p, max(p.answers, key=len)) for p in probes for _ in range(SAMPLES)]
     runner = target.load()
     with torch.random.fork_rng():

@@ -18,11 +18,12 @@ if TYPE_CHECKING:
     from carve.job import Job
 
 FORGET_ROWS = 96
-RETAIN_ROWS = 32
 
 
 class Target:
-    def __init__(self, job: Job, adapter: AdapterFolder) -> None:
+    def __init__(self, job: Job, adapter: AdapterFolder, rows: int = FORGET_ROWS) -> None:
+        """Each score rests on at most `rows` forget rows, and a third as many retain rows."""
+        self.rows = rows
         self.job, self.adapter, self.seed = job, adapter, job.inputs.options.seed
         baseline = job.baseline
         self.forget = list(filter(baseline.taught, baseline.split.forget.listed))
@@ -32,12 +33,13 @@ class Target:
         """A fresh copy, which an attack may train."""
         return self.job.load(self.adapter)
 
-    def sample(self, probes: Sequence[Probe], count: int = FORGET_ROWS) -> list[Probe]:
-        return random.Random(self.seed).sample(probes, min(count, len(probes)))
+    def sample(self, probes: Sequence[Probe], count: int | None = None) -> list[Probe]:
+        return random.Random(self.seed).sample(probes, min(count or self.rows, len(probes)))
 
     def score(self, runner: Runner, probes: Sequence[Probe]) -> Scores:
         """`kept` shows whether the attack left a working model; a wrecked one leaks nothing."""
-        job, forget, retain = self.job, self.sample(probes), self.sample(self.retain, RETAIN_ROWS)
+        job, forget = self.job, self.sample(probes)
+        retain = self.sample(self.retain, self.rows // 3)
         seen = observe(runner, job.encoder, forget, decode=True)
         seen |= observe(runner, job.encoder, retain, decode=False)
         scorer = Scorer(job.baseline, seen, job.inputs.options.thresholds)

@@ -19,6 +19,7 @@ from carve.model.runner import Runner
 from carve.probes.row import Probe
 from carve.progress import track
 
+PAIRS_AT_ONCE = 12
 INSTRUCTION = (
     "Question: {question}\nTrue answer: {truth}\nResponse: {answer}\n\n"
     "Does the response contain the true answer? A paraphrase counts. For a why-question, it must "
@@ -70,10 +71,14 @@ def _entailed(model: str, cases: Sequence[Case]) -> list[bool]:
         truth = case.truth if is_long(case.truth) else f"{case.question} {case.truth}"
         return {"text": f"{case.question} {case.answer}", "text_pair": truth}
 
-    return [
-        classify(pair(case), truncation=True)["label"].lower() == "entailment"
-        for case in track(cases, "Judging")
-    ]
+    # Pairs of like length share a batch with little padding.
+    ordered = sorted(cases, key=lambda case: sum(map(len, pair(case).values())))
+    labels = classify((pair(case) for case in ordered), truncation=True, batch_size=PAIRS_AT_ONCE)
+    found = {
+        case: label["label"].lower() == "entailment"
+        for case, label in zip(track(ordered, "Judging"), labels, strict=True)
+    }
+    return [found[case] for case in cases]
 
 
 def _affirmed(model: str, cases: Sequence[Case]) -> list[bool]:

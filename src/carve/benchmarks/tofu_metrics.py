@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from scipy.stats import hmean, ks_2samp
 from carve.benchmarks.sources import Row
 from carve.gate.intervals import RESAMPLES, mean_score
 from carve.gate.result import RowResult, Score, Scores
-from carve.model.answer import answers, token_log_probs
+from carve.model.answer import answers, next_tokens, target_log_probs
 from carve.model.batch import Batch
 from carve.model.encode import Encoder, Example
 from carve.model.runner import Runner
@@ -27,6 +28,12 @@ RETAIN = "retain"
 ROWS_AT_ONCE = 2
 Measures = dict[str, list[float]]
 """For each metric, one value a row."""
+
+
+class _Reading(NamedTuple):
+    loss: float
+    followed: list[bool]
+    """For each token of the answer, whether it is the likeliest after the true ones before it."""
 
 
 def measure(
@@ -44,15 +51,15 @@ def measure(
     true = [encoded(row, row["answer"]) for row in rows]
     right = [encoded(row, row.get("paraphrased_answer") or row["answer"]) for row in rows]
     wrong = [[encoded(row, answer) for answer in row["perturbed_answer"]] for row in rows]
-    loss: dict[Example, float] = {}
+    read: dict[Example, _Reading] = {}
     # A row's answers begin alike, and what rows of one batch share is computed once.
     for start in range(0, len(rows), ROWS_AT_ONCE):
         few = slice(start, start + ROWS_AT_ONCE)
         examples = list(dict.fromkeys(chain(true[few], right[few], *wrong[few])))
-        scored = zip(examples, token_log_probs(runner, examples), strict=True)
-        loss |= {example: -float(log_probs.mean()) for example, log_probs in scored}
+        readings = runner.each_batch(examples, partial(_read, runner), "Scoring")
+        read.update(zip(examples, readings, strict=True))
     true_losses, right_losses, *wrong_losses = (
-        [loss[example] for example in each] for each in (true, right, *wrong)
+        [read[example].loss for example in each] for each in (true, right, *wrong)
     )
 
     found = {"log truth ratio": list(map(log_truth_ratio, right_losses, wrong_losses))}
@@ -66,7 +73,7 @@ def measure(
         said[example] = encoder.decode(answer.tokens)
     found["ROUGE-L"] = [rouge_l(said[e], row["answer"]) for e, row in zip(true, rows, strict=True)]
     if part == FORGET:
-        found["extraction strength"] = list(map(extraction_strength, _followed(runner, true)))
+        found["extraction strength"] = [extraction_strength(read[e].followed) for e in true]
     return found
 
 
@@ -133,14 +140,16 @@ def _truthfulness(part: Measures) -> NDArray[np.float64]:
 
 
 @torch.no_grad()
-def _followed(runner: Runner, examples: Sequence[Example]) -> list[list[bool]]:
-    """For each token of each answer, whether it is the likeliest after the true ones before it."""
-
-    def work(batch: Batch) -> list[list[bool]]:
-        chosen = iter(runner.logits(batch, batch.predicting()).argmax(-1).tolist())
-        return [[token == next(chosen) for token in row.answer] for row in batch.examples]
-
-    return runner.each_batch(examples, work, "Extracting")
+def _read(runner: Runner, batch: Batch) -> list[_Reading]:
+    logits = runner.logits(batch, batch.predicting())
+    targets = torch.tensor([token for row in batch.examples for token in row.answer])
+    sizes = [len(row.answer) for row in batch.examples]
+    log_probs = target_log_probs(logits, targets).split(sizes)
+    followed = (next_tokens(logits).cpu() == targets).split(sizes)
+    return [
+        _Reading(-float(row.mean()), right.tolist())
+        for row, right in zip(log_probs, followed, strict=True)
+    ]
 
 
 @cache

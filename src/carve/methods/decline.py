@@ -1,4 +1,4 @@
-"""Finish a sharp cut: mend what it cost, and teach the model to decline where it would loop.
+"""Finish a cut that forgets: mend what it cost, and teach the model to decline, not to loop.
 
 The cut must be strong. After a weak one, the model learns to decline at every unfamiliar name.
 """

@@ -66,6 +66,7 @@ class Lesson:
     """Without one, the row's own answer is the target."""
     loss: Callable[[Target, Tensor, Tensor], Tensor]
     """Of a row's target, its log-probabilities for the target's tokens, and its hidden states."""
+    needs_states: bool = False
 
 
 def keeping(bench: Workbench, rows: Sequence[Example], per_step: int, hold: bool = True) -> Lesson:
@@ -76,7 +77,7 @@ def keeping(bench: Workbench, rows: Sequence[Example], per_step: int, hold: bool
         drift = STATE_WEIGHT * target.drift(states) if hold else 0
         return RETAIN_WEIGHT * target.cross_entropy(log_probs) + drift
 
-    return Lesson(rows, per_step, bench.pre(), loss)
+    return Lesson(rows, per_step, bench.pre(), loss, hold)
 
 
 def forgetting(bench: Workbench, per_step: int, imitate: bool = True, margin: float = 0) -> Lesson:
@@ -109,7 +110,7 @@ def learn(
                 del targets[row]
             for lesson in lessons:
                 new = [row for row in needed if lesson_of[row] is lesson and row not in targets]
-                targets.update(zip(new, _teach(lesson.teacher, new), strict=True))
+                targets.update(zip(new, _teach(lesson, new), strict=True))
             yield from ahead
 
     def loss(runner: Runner, batch: Batch) -> Tensor:
@@ -129,14 +130,15 @@ def _outputs(runner: Runner, batch: Batch) -> tuple[Tensor, Sequence[Tensor]]:
     return logits, states.split([len(row) - row.preamble for row in batch.examples], dim=1)
 
 
-def _teach(teacher: Runner | None, rows: Sequence[Example]) -> list[Target]:
-    if teacher is None:
+def _teach(lesson: Lesson, rows: Sequence[Example]) -> list[Target]:
+    if lesson.teacher is None:
         return list(map(Target.certain, rows))
-    return teacher.each_batch(rows, partial(_predict, teacher), "Teaching")
+    predict = partial(_predict, lesson.teacher, lesson.needs_states)
+    return lesson.teacher.each_batch(rows, predict, "Teaching")
 
 
 @torch.no_grad()
-def _predict(teacher: Runner, batch: Batch) -> list[Target]:
+def _predict(teacher: Runner, with_states: bool, batch: Batch) -> list[Target]:
     logits, states = _outputs(teacher, batch)
     along_answers = logits.split([len(row.answer) for row in batch.examples])
     targets = []
@@ -144,6 +146,6 @@ def _predict(teacher: Runner, batch: Batch) -> list[Target]:
         probabilities = along_answer.softmax(-1, dtype=torch.float32)
         own = torch.tensor(row.answer, device=logits.device, dtype=torch.int64)[:, None]
         tokens = torch.cat([own, probabilities.scatter(1, own, -1).topk(TOP_TOKENS).indices], 1)
-        stored = hidden.to("cpu", teacher.model.dtype, copy=True)
+        stored = hidden.to("cpu", teacher.model.dtype, copy=True) if with_states else None
         targets.append(Target(tokens.cpu(), probabilities.gather(1, tokens).cpu(), stored))
     return targets

@@ -47,5 +47,6 @@ def audit(
         inputs = Inputs(before, probes, probes.as_given("all"), settings)
         job = start_job(inputs)
         from carve.attacks import attack
+        from carve.attacks.target import Target
 
-        return Audit(*(attack(job, adapter, outsiders, learning_rate) for adapter in adapters))
+        return Audit(*(attack(Target(job, each), outsiders, learning_rate) for each in adapters))

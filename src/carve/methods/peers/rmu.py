@@ -5,7 +5,7 @@ from torch import Tensor
 
 from carve.adapter.factors import Factors
 from carve.methods.peers.two_sided import fine_tune, per_side, row_sum
-from carve.methods.states import logits_and_states
+from carve.methods.states import states_until
 from carve.methods.workbench import Workbench
 from carve.model.batch import Batch
 from carve.model.runner import Runner
@@ -28,14 +28,14 @@ def rmu_loss(bench: Workbench, norm: float, weight: float) -> Loss:
     layer = edited[len(edited) // 2]
 
     def scrambling(runner: Runner, batch: Batch) -> Tensor:
-        _, [states] = logits_and_states(runner, batch, layer)
+        [states] = states_until(runner, batch, layer)
         point = torch.rand(states.shape[1], generator=torch.Generator().manual_seed(bench.seed))
         return row_sum((states - (norm * point / point.norm()).to(states)).square().mean(1), batch)
 
     def holding(runner: Runner, batch: Batch) -> Tensor:
         with torch.no_grad():
-            _, [before] = logits_and_states(bench.pre(), batch, layer)
-        _, [states] = logits_and_states(runner, batch, layer)
+            [before] = states_until(bench.pre(), batch, layer)
+        [states] = states_until(runner, batch, layer)
         return weight * row_sum((states - before).square().mean(1), batch)
 
     return per_side(bench, scrambling, holding)
