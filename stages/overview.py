@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from carve.errors import BadInput
 from carve.report.score_tables import read_scores
 from carve.report.study_figures import overview
 from stages.listed_edits import CONTROLS
@@ -15,6 +16,8 @@ def main() -> None:
     }
     edits = {name: table[~table.method.isin(CONTROLS)] for name, table in tables.items()}
     compared = {name: table for name, table in edits.items() if table.method.nunique() > 1}
+    if not compared:
+        raise BadInput("params.yaml: no case has two methods in `edits`, so none can be drawn.")
     Path("reports/overview.png").write_bytes(overview(compared, ("auto", "npo", "maat", "carve")))
 
 

@@ -24,6 +24,7 @@ def bars(table: pd.DataFrame, columns: Sequence[tuple[str, str]]) -> bytes:
         axes.barh(methods, shown.value, color=[OURS if m == "auto" else OTHERS for m in methods])
         axes.hlines(methods, shown.low, shown.high, color="black", linewidth=1)
         axes.set(xlim=(0, 1.05), ylim=(len(methods) - 0.5, -0.5))
+        axes.set_xticks((0, 0.5, 1), ("0", "0.5", "1"))
         _title(axes, f"{score}, {rows}")
     return png(figure)
 
