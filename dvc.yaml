@@ -588,6 +588,8 @@ stages:
       - stages/overview.py
       - src/carve/report
       - reports/cases
+    params:
+      - pictured
     plots:
       - reports/overview.png: {cache: false}
 

@@ -110,9 +110,10 @@ cases:
   banking: {study: skills, forget: A, claim: skill}
   bash: {study: skills, forget: B, claim: skill}
 
-# Cases whose answers a judge reads, and cases whose edits are attacked.
+# Cases whose answers a judge reads, whose edits are attacked, and which the overview draws.
 judged: [tofu, 5wbench]
 audited: [syn2cap, tofu]
+pictured: [tofu, 5wbench, banking, bash]
 
 ablation:
   cuts:

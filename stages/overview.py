@@ -1,4 +1,4 @@
-"""Draw every case that has a method to compare with, in one figure."""
+"""Draw the cases that `pictured` lists in one figure."""
 
 from pathlib import Path
 
@@ -9,16 +9,16 @@ from stages.listed_edits import CONTROLS
 from stages.settings import params, run
 from stages.study import Case
 
+NAMED = {"auto": "carve erase", "npo": "NPO", "maat": "MAAT", "carve": "the paper's cut"}
+
 
 def main() -> None:
-    tables = {
-        name: read_scores(Case.named(name).reports / "scores.csv") for name in params()["cases"]
-    }
+    cases = list(map(Case.named, params()["pictured"]))
+    if not cases:
+        raise BadInput("params.yaml: `pictured` must list at least one case.")
+    tables = {case.name: read_scores(case.reports / "scores.csv") for case in cases}
     edits = {name: table[~table.method.isin(CONTROLS)] for name, table in tables.items()}
-    compared = {name: table for name, table in edits.items() if table.method.nunique() > 1}
-    if not compared:
-        raise BadInput("params.yaml: no case has two methods in `edits`, so none can be drawn.")
-    Path("reports/overview.png").write_bytes(overview(compared, ("auto", "npo", "maat", "carve")))
+    Path("reports/overview.png").write_bytes(overview(edits, NAMED))
 
 
 if __name__ == "__main__":

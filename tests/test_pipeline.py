@@ -27,6 +27,7 @@ FEW_STAGES = {
     },
     "judged": [],
     "audited": [],
+    "pictured": ["syn2cap"],
     "ablation": {"cuts": {"hard": [{"inner-cut": {}}]}, "baselines": {}},
 }
 

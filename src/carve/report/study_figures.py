@@ -42,18 +42,18 @@ def relearning(table: pd.DataFrame, attacks: Mapping[int, str]) -> bytes:
     return png(figure)
 
 
-def overview(tables: Mapping[str, pd.DataFrame], named: Sequence[str]) -> bytes:
-    """Leak against kept on held-out rows, a panel a case. Only the `named` get a colour."""
+def overview(tables: Mapping[str, pd.DataFrame], named: Mapping[str, str]) -> bytes:
+    """Leak against kept on held-out rows, a panel a case. Only the `named` get a label."""
     figure = Figure(figsize=(1.6 + 2.2 * len(tables), 2.8), layout="constrained")
     panels = figure.subplots(1, len(tables), sharey=True, squeeze=False)[0]
     colours = dict(zip(named, (OURS, "#d9730d", "#2f6fce", "#a33ea1"), strict=False))
     for axes, (case, table) in zip(panels, tables.items(), strict=True):
         leak, kept = (_select(table, "held-out", score).value for score in ("leak", "kept"))
         axes.fill_between([0, 0.1], 0.95, 1, label="the gate", **PASSING)
-        others = leak.index.difference(named)
+        others = leak.index.difference(list(named))
         axes.plot(leak[others], kept[others], ".", color=OTHERS, label="other methods")
         for method in reversed([method for method in named if method in leak]):
-            axes.plot(leak[method], kept[method], "o", color=colours[method], label=method)
+            axes.plot(leak[method], kept[method], "o", color=colours[method], label=named[method])
         axes.set(xlabel="leak", xlim=(-0.05, 1.05), ylim=(-0.05, 1.05))
         _title(axes, case)
     panels[0].set(ylabel="kept")
