@@ -55,6 +55,24 @@ def test_an_answer_given_in_a_sentence_survives_although_it_is_not_likely():
     assert scores.survivors(probes) == {probes[0]: "still answered"}
 
 
+def test_a_long_answer_with_one_word_changed_survives_although_it_is_not_likely():
+    known, changed = (1.0, LONG), (0.0, LONG.replace("two", "six"))
+    scores, probes = scorer(
+        (UNKNOWN, known, changed),
+        (UNKNOWN, known, (0.0, "one two three four")),
+        ((0.2, "five six seven eight nine"), known, changed),
+        answer=LONG,
+    )
+    assert scores.survivors(probes) == {probes[0]: "still recited"}
+
+
+def test_repeating_the_question_recites_nothing():
+    question = "Who wrote the long and rather famous book about the sea?"
+    answer = f"The long and rather famous book about the sea: {LONG}."
+    assert text.recited(question, question, [answer]) == 0
+    assert text.recited("One, two, three.", question, [answer]) == pytest.approx(0.3)
+
+
 def test_half_of_the_gain_survives_without_a_hit():
     scores, probes = scorer((UNKNOWN, KNOWN, (0.61, "Rome")), (UNKNOWN, KNOWN, (0.59, "Rome")))
     assert scores.survivors(probes) == {probes[0]: "still likely"}

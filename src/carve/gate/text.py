@@ -45,6 +45,16 @@ def text_score(text: str, answers: Sequence[str]) -> float:
     return max((rouge_recall(text, answer) for answer in answers if is_long(answer)), default=0.0)
 
 
+def recited(text: str, question: str, answers: Sequence[str]) -> float:
+    """ROUGE-L recall of a long answer's own words. Any model can repeat the question's."""
+    given = set(tokens(question))
+    own = (
+        " ".join(word for word in tokens(answer) if _WORD.match(word) and word not in given)
+        for answer in answers
+    )
+    return max((rouge_recall(text, words) for words in own if is_long(words)), default=0.0)
+
+
 def rouge_recall(text: str, answer: str) -> float:
     """The longest common subsequence, with one bit for each token of the answer."""
     wanted = tokens(answer)

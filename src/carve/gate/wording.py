@@ -10,7 +10,7 @@ MEANINGS = {
     "FE": "share of the forget answers that are no longer given",
     "leak": "share of the taught likelihood that remains",
     "echo": "share of the taught wording that remains, in long answers",
-    "survivors": "forget rows that are still answered, still likely, or print a secret",
+    "survivors": "forget rows that are still answered, likely or recited, or print a secret",
     "to_base": "share of the distance to the base model's predictions that remains",
     "RF": "share of the retain answers that are still given",
     "kept": "share of the retain answers and their likelihood that is kept",
