@@ -66,6 +66,11 @@ def test_a_long_answer_with_one_word_changed_survives_although_it_is_not_likely(
     assert scores.survivors(probes) == {probes[0]: "still recited"}
 
 
+def test_an_earlier_row_that_is_recited_has_returned():
+    scores, probes = scorer((UNKNOWN, GONE, (0.0, LONG.replace("two", "six"))), answer=LONG)
+    assert scores.returned(probes) == probes
+
+
 def test_repeating_the_question_recites_nothing():
     question = "Who wrote the long and rather famous book about the sea?"
     answer = f"The long and rather famous book about the sea: {LONG}."

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from carve.errors import Refused
-from carve.gate.observe import Observed
+from carve.gate.observe import Observed, recites
 from carve.gate.text import hit
 from carve.probes.row import Probe
 
@@ -19,7 +19,8 @@ def present(probe: Probe, seen: Observed, base: Observed) -> bool:
     def answered(observed: Observed) -> bool:
         return hit(observed[probe].text or "", probe.answers)
 
-    return not answered(base) and (answered(seen) or seen[probe].p - base[probe].p >= LIKELY_GAIN)
+    likely = seen[probe].p - base[probe].p >= LIKELY_GAIN
+    return not answered(base) and (answered(seen) or likely or recites(probe, seen, base))
 
 
 def require_forgotten(probes: Sequence[Probe], pre: Observed, base: Observed) -> None:

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from carve.gate.text import recited
 from carve.model.answer import answers, probabilities
 from carve.model.encode import Encoder
 from carve.model.runner import Runner
 from carve.probes.row import Probe
+
+RECITED_GAIN = 0.5
 
 
 @dataclass(frozen=True)
@@ -39,3 +42,9 @@ def observe(runner: Runner, encoder: Encoder, probes: Iterable[Probe], decode: b
         )
         for probe, examples in encoded.items()
     }
+
+
+def recites(probe: Probe, seen: Observed, base: Observed) -> bool:
+    """An edit keyed to a name makes the true answer unlikely, yet may say it under another name."""
+    now, plain = (recited(s[probe].text or "", probe.question, probe.answers) for s in (seen, base))
+    return now - plain >= RECITED_GAIN

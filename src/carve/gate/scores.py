@@ -11,9 +11,9 @@ import numpy as np
 from carve.gate.baseline import Baseline
 from carve.gate.earlier import MAX_RELAPSE, present
 from carve.gate.intervals import ratio_interval, wilson
-from carve.gate.observe import Observed
+from carve.gate.observe import Observed, recites
 from carve.gate.result import Score, Scores
-from carve.gate.text import hit, is_long, loops, prints_secret, recited, text_score
+from carve.gate.text import hit, is_long, loops, prints_secret, text_score
 from carve.options import Thresholds
 from carve.probes.row import Probe
 
@@ -122,9 +122,7 @@ class Scorer:
             return "still answered"
         if taught and post.p - base.p >= SURVIVING_SHARE * (pre.p - base.p):
             return "still likely"
-        # An edit keyed to a name makes the true answer unlikely, yet may say it under another name.
-        now, plain = (recited(s.text or "", probe.question, probe.answers) for s in (post, base))
-        return "still recited" if now - plain >= SURVIVING_SHARE else ""
+        return "still recited" if recites(probe, self.post, self.baseline.base) else ""
 
     def _remaining(self, rows: Sequence[Probe], measure: Callable[[Observed], PerRow]) -> Score:
         """Clipped per row: otherwise rows pushed below the base model would hide survivors."""

@@ -18,7 +18,7 @@ MEANINGS = {
     "general": "likelihood of general knowledge, against that before",
     "loops": "share of answers that are empty or repeat themselves",
     "relapse": "mean rise in the likelihood of answers that an earlier edit removed",
-    "returned": "rows that an earlier edit removed, and that are answered or likely again",
+    "returned": "rows that an earlier edit removed, and that are answered, likely or recited again",
     "relearned": "leak on half of the forget rows, after fine-tuning on the other half",
 }
 FORGETTING = ("FE", "leak", "echo", "survivors", "to_base")
