@@ -1,3 +1,4 @@
+import random
 from collections import Counter
 
 import pytest
@@ -12,6 +13,7 @@ from carve.attacks.rounding import round_to
 from carve.model.answer import answers
 from carve.model.encode import Example
 from carve.probes.row import Probe
+from carve.probes.split import split_side
 
 FORGET, RETAIN = ROWS["A", "test"], ROWS["B", "test"]
 UNSEEN = [{"question": f"Now, {row['question']}", "answer": "Zorbin"} for row in FORGET]
@@ -30,10 +32,14 @@ def test_rounding_by_hand():
     assert rounded[:4].tolist() == [7, 2, -4, 0] and float(rounded[-1]) == pytest.approx(0.01)
 
 
-def test_no_fact_stands_in_both_halves():
-    shown, hidden = halves([Probe(row["question"], group=row["group"]) for row in FORGET])
+@pytest.mark.parametrize("in_selection_file", [False, True])
+def test_no_fact_stands_in_both_halves(in_selection_file):
+    rows = [Probe(row["question"], (row["answer"],), group=row["group"]) for row in FORGET]
+    selection = rows[::3] if in_selection_file else []
+    listed = split_side([p for p in rows if p not in selection], selection, [], 0).listed
+    shown, hidden = halves(random.Random(0).sample(listed, len(listed)))
     assert len(shown) == len(hidden) == 36
-    assert not {p.group for p in shown} & {p.group for p in hidden}
+    assert not {p.answers for p in shown} & {p.answers for p in hidden}
 
 
 def test_samples_follow_the_models_probabilities_whatever_answer_is_expected(world):

@@ -65,13 +65,16 @@ def split_side(
     by_wording: bool = False,
 ) -> Side:
     """Files that are given replace the automatic choice."""
-    given = {"held_out": held_out, "selection": selection}
-    parts = {name: _wordings(_grouped(part)) for name, part in given.items() if part is not None}
-    rows = _grouped(rows)
-    listed = _wordings(rows) + parts.get("selection", [])
-    missing = [name for name in given if name not in parts]
+    # Grouped together, so that a fact which stands in both files counts as one.
+    listed = _grouped([*rows, *(selection or ())])
+    rows, parts = listed[: len(rows)], {}
+    if selection is not None:
+        parts["selection"] = _wordings(listed[len(rows) :])
+    if held_out is not None:
+        parts["held_out"] = _wordings(_grouped(held_out))
+    missing = [name for name in ("held_out", "selection") if name not in parts]
     parts |= (_by_wording if by_wording else _by_row)(rows, missing, seed)
-    return Side(listed, parts["fit"], parts["selection"], parts["held_out"])
+    return Side(_wordings(listed), parts["fit"], parts["selection"], parts["held_out"])
 
 
 def _by_row(rows: Sequence[Probe], wanted: list[str], seed: int) -> dict[str, list[Probe]]:
