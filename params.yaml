@@ -146,7 +146,7 @@ edits:
   syn2cap-npo: {study: syn2cap, case: syn2cap, method: npo, cpu: [npo: {learning_rate: 0.0003}]}
   syn2cap-simnpo: {study: syn2cap, case: syn2cap, method: simnpo, cpu: [simnpo: {learning_rate: 0.001}]}
   syn2cap-rmu: {study: syn2cap, case: syn2cap, method: rmu, cpu: [rmu: {learning_rate: 0.001}]}
-  syn2cap-maat: {study: syn2cap, case: syn2cap, method: maat}
+  syn2cap-maat: {study: syn2cap, case: syn2cap, method: maat, cpu: [maat: {learning_rate: 0.0002}]}
   syn2cap-1-auto: {study: syn2cap-1, case: syn2cap-1, method: auto}
   syn2cap-2-auto: {study: syn2cap-2, case: syn2cap-2, method: auto}
   tofu-input: {study: tofu, case: tofu, method: input}
