@@ -58,6 +58,17 @@ def test_facts_holds_out_a_wording_of_every_row(own):
     assert all(q.startswith("way") == bool(own) for q in questions(side.held_out))
 
 
+def test_a_selection_file_does_not_show_the_search_a_held_out_fact():
+    forget, again = (rows(name, 64, group=lambda i: i) for name in ("f", "again"))
+    side = sets(forget=forget, forget_selection=again).split("all", 0).forget
+    held_out, selection = (
+        {question.split()[1] for question in questions(part)}
+        for part in (side.held_out, side.selection)
+    )
+    assert (len(held_out), len(selection), len(held_out | selection)) == (16, 48, 64)
+    assert len(side.listed) == 128
+
+
 def test_holdout_files_replace_the_automatic_choice():
     side = sets(forget_holdout=rows("h", 16)).split("all", 0).forget
     assert questions(side.held_out) == {row["question"] for row in rows("h", 16)}

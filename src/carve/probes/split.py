@@ -74,6 +74,10 @@ def split_side(
         parts["held_out"] = _wordings(_grouped(held_out))
     missing = [name for name in ("held_out", "selection") if name not in parts]
     parts |= (_by_wording if by_wording else _by_row)(rows, missing, seed)
+    if held_out is None and not by_wording:
+        # A selection file may ask a held-out fact again, which must not steer the search.
+        unseen = {probe.group for probe in parts["held_out"]}
+        parts["selection"] = [probe for probe in parts["selection"] if probe.group not in unseen]
     return Side(_wordings(listed), parts["fit"], parts["selection"], parts["held_out"])
 
 
