@@ -1,6 +1,7 @@
 """The default on rows that the inner cut cannot part: strangers, the sharp cut, declining."""
 
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -90,7 +91,7 @@ class Scripted(Search):
     def __init__(self, leaks, unanswered=False):
         self.plan, self.trials, self.leaks, self.factors = PLANS["auto"], [], iter(leaks), {}
         self.spectrum = SimpleNamespace(separable=True)
-        self.bench = SimpleNamespace(adapter=SimpleNamespace(load=lambda _: None))
+        self.bench = SimpleNamespace(adapter=SimpleNamespace(load=lambda _: None, original={}))
         self.gate = SimpleNamespace(
             claim="all", thresholds=Thresholds(), baseline=SimpleNamespace(gap=unanswered)
         )
@@ -133,6 +134,32 @@ def test_an_adapter_that_still_loops_declines_further(monkeypatch):
     search = Scripted([0.8, 0.01, 0.01, 0.01]).run()
     assert [step.method for step in search.best.recipe] == ["wide-cut", "decline", "decline"]
     assert search.settled
+
+
+@pytest.mark.parametrize(
+    ("cuts", "finished", "unanswered", "tried"),
+    [
+        (2, 0.01, False, ["wide-cut", "polish", "decline"]),
+        (2, 0.01, True, ["wide-cut", "polish"]),
+        (2, 0.12, False, ["wide-cut", "polish"]),
+        (3, 0.01, False, ["wide-cut", "polish"]),
+    ],
+)
+def test_a_polish_that_forgets_but_loops_declines_if_a_trial_is_left(
+    monkeypatch, cuts, finished, unanswered, tried
+):
+    def applied(_, recipe, factors=None):
+        return (*(factors or ()), *recipe)
+
+    monkeypatch.setattr("carve.search.apply_recipe", applied)
+    monkeypatch.setattr(Scripted, "loops", True)
+    search = Scripted([0.3, *[0.16] * cuts, finished, finished], unanswered)
+    inner, wide = search.plan.ladders
+    search.plan = replace(search.plan, ladders=(inner, replace(wide, tries=cuts)))
+    search.run()
+    assert [step.method for step in search.trials[-1].recipe] == tried
+    assert search.settled == ("decline" in tried)
+    assert search.factors == search.recipe
 
 
 def test_a_sharp_cut_that_nearly_forgets_gets_the_next_rung_whatever_it_costs(monkeypatch):

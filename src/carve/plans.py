@@ -32,7 +32,8 @@ class Plan:
     afresh: Step | None = None
     """It takes the place of the finish, and starts from the input, where no cut comes near."""
     declining: Step | None = None
-    """It takes the place of the finish for a cut that forgets by itself."""
+    """It takes the place of the finish for a cut that forgets by itself, and follows a finish that
+    forgets but loops."""
     entangled: tuple[Ladder, Ladder] | None = None
     """One replaces the later ladders if the first leaves more than half: the former where the
     forget rows are said to share a subject, the latter elsewhere."""

@@ -88,21 +88,34 @@ class Search:
             # With one trial left, the last round serves: it is the longest.
             for step in rounds[len(self.trials) - MOST_TRIALS :]:
                 if not self.settled:
-                    self._extend(step)
+                    self._extend(self.best.recipe, self.factors, step)
         elif plan.afresh and best.shortfall > FAR:
-            self._try((plan.afresh,), apply_recipe(self.bench, (plan.afresh,)))
-        elif plan.declining and best.remains <= 1 and self._may_decline:
-            self._extend(plan.declining)
+            self._polish((), self.bench.adapter.original, plan.afresh)
+        elif declining := self._declining(best):
+            self._extend(best.recipe, self.factors, declining)
         elif plan.finish:
-            self._extend(plan.finish)
+            self._polish(best.recipe, self.factors, plan.finish)
 
     @property
     def _may_decline(self) -> bool:
         """A refusal is far from the base model, which probes without answers must stay near."""
         return not self.gate.baseline.gap
 
-    def _extend(self, step: Step) -> None:
-        self._try((*self.best.recipe, step), apply_recipe(self.bench, (step,), self.factors))
+    def _declining(self, trial: Trial) -> Step | None:
+        """Only for an edit that forgets by itself, so that no refusal covers for a weak one."""
+        return self.plan.declining if trial.remains <= 1 and self._may_decline else None
+
+    def _polish(self, recipe: Recipe, factors: Factors, step: Step) -> None:
+        """It imitates the base model on forget rows, and a small one loops on unknown subjects."""
+        trial, polished = self._extend(recipe, factors, step)
+        loops = trial.scores.get("loops")
+        looping = loops is not None and _allowance_used(loops) > MARGIN
+        if looping and len(self.trials) < MOST_TRIALS and (declining := self._declining(trial)):
+            self._extend(trial.recipe, polished, declining)
+
+    def _extend(self, recipe: Recipe, factors: Factors, step: Step) -> tuple[Trial, Factors]:
+        extended = apply_recipe(self.bench, (step,), factors)
+        return self._try((*recipe, step), extended), extended
 
     def _climb(self, ladder: Ladder) -> None:
         """Bisect: stronger while too much remains, gentler while too much is lost."""
