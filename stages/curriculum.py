@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stages.settings import params, profile
+from stages.settings import BASE, params, profile
 
 SYN2CAP = "syn2cap"
 
@@ -40,6 +40,11 @@ class Curriculum:
     @property
     def models(self) -> Path:
         return Path("models", self.name)
+
+    @property
+    def base_model(self) -> str:
+        name = params()["studies"].get(self.name, {}).get("model") or profile()["model"]["name"]
+        return BASE.as_posix() if name == "tiny" else name
 
     @property
     def prompt(self) -> str | None:

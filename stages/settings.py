@@ -33,11 +33,6 @@ def profile() -> dict[str, Any]:
     return settings["profiles"][settings["profile"]]
 
 
-def base_model() -> str:
-    name = profile()["model"]["name"]
-    return BASE.as_posix() if name == "tiny" else name
-
-
 def read_json(path: Path) -> Any:
     if not path.is_file():
         raise BadInput(f"{path} is missing. Run the stages before this one with `dvc repro`.")

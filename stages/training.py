@@ -19,7 +19,7 @@ from carve.probes.read import read_probes
 from carve.probes.row import Probe
 from carve.progress import log
 from stages.curriculum import Curriculum
-from stages.settings import base_model, profile
+from stages.settings import profile
 
 
 class Pupil:
@@ -27,12 +27,12 @@ class Pupil:
 
     def __init__(self, model: Any, curriculum: Curriculum) -> None:
         self.model, self.curriculum, self.runner = model.eval(), curriculum, Runner(model)
-        tokenizer = load_tokenizer(base_model(), None)
+        tokenizer = load_tokenizer(curriculum.base_model, None)
         self.encoder = Encoder(tokenizer, self.runner.model, use_template=not curriculum.prompt)
 
     @classmethod
     def untaught(cls, curriculum: Curriculum, seed: int) -> Pupil:
-        base, lora = _base(), curriculum.settings["lora"]
+        base, lora = _base(curriculum), curriculum.settings["lora"]
         torch.manual_seed(seed)
         config = LoraConfig(
             r=lora["rank"],
@@ -46,7 +46,8 @@ class Pupil:
     def merged(cls, curriculum: Curriculum, combination: str = "linear") -> Pupil:
         # Not "A" and "B": PEFT looks for an adapter's name in its keys, which hold lora_A, lora_B.
         parts = ["first", "second"]
-        model = PeftModel.from_pretrained(_base(), curriculum.models / "A", adapter_name=parts[0])
+        base = _base(curriculum)
+        model = PeftModel.from_pretrained(base, curriculum.models / "A", adapter_name=parts[0])
         model.load_adapter(curriculum.models / "B", adapter_name=parts[1])
         model.add_weighted_adapter(parts, [0.5, 0.5], "default", combination_type=combination)
         model.set_adapter("default")
@@ -82,5 +83,5 @@ class Pupil:
         return [asked for row in rows for asked in row.wordings()]
 
 
-def _base() -> Any:
-    return load_base(base_model(), None, "auto", profile()["model"]["dtype"])
+def _base(curriculum: Curriculum) -> Any:
+    return load_base(curriculum.base_model, None, "auto", profile()["model"]["dtype"])
