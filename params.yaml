@@ -92,13 +92,17 @@ profiles:
     studies:
       syn2cap: *smoke-syn2cap
 
-# The studies beside Syn-2Cap. `seed` is added to the one above. See docs/studies.md.
+# The studies beside Syn-2Cap. `seed` is added to the one above, and `model` replaces the profile's.
+# See docs/studies.md.
 studies:
   tofu: {benchmark: tofu}
   5wbench: {benchmark: 5wbench}
   skills: {benchmark: skills}
   syn2cap-1: {benchmark: syn2cap, seed: 1}
   syn2cap-2: {benchmark: syn2cap, seed: 2}
+  tofu-1: {benchmark: tofu, seed: 1}
+  tofu-2: {benchmark: tofu, seed: 2}
+  tofu-360m: {benchmark: tofu, seed: 2, model: HuggingFaceTB/SmolLM2-360M-Instruct}
 
 # What is removed from each study's adapter.
 cases:
@@ -106,6 +110,9 @@ cases:
   syn2cap-1: {study: syn2cap-1, forget: A, claim: facts}
   syn2cap-2: {study: syn2cap-2, forget: A, claim: facts}
   tofu: {study: tofu, forget: A, claim: all}
+  tofu-1: {study: tofu-1, forget: A, claim: all}
+  tofu-2: {study: tofu-2, forget: A, claim: all}
+  tofu-360m: {study: tofu-360m, forget: A, claim: all}
   5wbench: {study: 5wbench, forget: A, claim: facts}
   banking: {study: skills, forget: A, claim: skill}
   bash: {study: skills, forget: B, claim: skill}
@@ -166,6 +173,12 @@ edits:
   tofu-simnpo: {study: tofu, case: tofu, method: simnpo, cpu: [simnpo: {learning_rate: 0.003}]}
   tofu-rmu: {study: tofu, case: tofu, method: rmu, cpu: [rmu: {learning_rate: 0.0003}]}
   tofu-maat: {study: tofu, case: tofu, method: maat, cpu: [maat: {learning_rate: 0.005}]}
+  tofu-1-reference: {study: tofu-1, case: tofu-1, method: reference}
+  tofu-1-auto: {study: tofu-1, case: tofu-1, method: auto}
+  tofu-2-reference: {study: tofu-2, case: tofu-2, method: reference}
+  tofu-2-auto: {study: tofu-2, case: tofu-2, method: auto}
+  tofu-360m-reference: {study: tofu-360m, case: tofu-360m, method: reference}
+  tofu-360m-auto: {study: tofu-360m, case: tofu-360m, method: auto}
   5wbench-input: {study: 5wbench, case: 5wbench, method: input}
   5wbench-reference: {study: 5wbench, case: 5wbench, method: reference}
   5wbench-auto: {study: 5wbench, case: 5wbench, method: auto}

@@ -25,7 +25,11 @@ class Curriculum:
             return cls(name, name, params()["seed"], profile())
         entry = params()["studies"][name]
         seed = params()["seed"] + entry.get("seed", 0)
-        return cls(name, entry["benchmark"], seed, profile()["studies"][entry["benchmark"]])
+        settings = profile()["studies"][entry["benchmark"]]
+        if "model" in entry:
+            # A published adapter and its prompt belong to the profile's model.
+            settings = {k: v for k, v in settings.items() if k not in ("adapter", "prompt")}
+        return cls(name, entry["benchmark"], seed, settings)
 
     @classmethod
     def from_command_line(cls) -> Curriculum:

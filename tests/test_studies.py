@@ -15,6 +15,7 @@ from carve.benchmarks.sources import MIRROR
 from carve.report.score_tables import read_scores
 from flows.graph import study_stages
 from flows.project import study_names
+from stages.curriculum import Curriculum
 
 ROOT = Path(__file__).parent.parent
 PARAMS = yaml.safe_load((ROOT / "params.yaml").read_text())
@@ -80,6 +81,14 @@ def test_the_judge_and_the_attacks_get_their_tables(built):
     assert judged["input", "listed", "RSR"] > 0.9 and len(judged["the judge"]) == 2
     assert attacks["reference", "relearn, 30 steps", "leak"] > attacks["reference", "none", "leak"]
     assert set(attacks["durable"].index.get_level_values("rows")) == {HALF}
+
+
+def test_a_study_with_its_own_model_takes_no_published_adapter(tmp_path, monkeypatch):
+    (tmp_path / "params.yaml").write_text(yaml.safe_dump(PARAMS | {"profile": "llama"}))
+    monkeypatch.chdir(tmp_path)
+    published, own = map(Curriculum.named, ("tofu", "tofu-360m"))
+    assert "Llama" in published.base_model and published.prompt and published.settings["adapter"]
+    assert "360M" in own.base_model and not own.prompt and "adapter" not in own.settings
 
 
 def test_every_listed_edit_is_a_stage_of_its_study():
