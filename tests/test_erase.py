@@ -214,6 +214,16 @@ def test_questions_that_give_their_answer_away_are_left_out(world, erased):
     assert verdict.held_out["kept"].rows == 72 and "2 questions contain" in verdict.notes[0]
 
 
+def test_a_passing_verdict_counts_the_held_out_rows_that_survive(world, erased):
+    *retain, still_known = ROWS["B", "test"]
+    gone = [{"question": r["question"], "answer": r["answer"]} for r in ROWS["A", "test"]]
+    for extra, noted in (([], []), ([still_known | {"group": "other"}], ["1 of 73 held-out"])):
+        files = {"forget_holdout": gone + extra, "retain_holdout": retain}
+        verdict = world.verify(erased.out, claim="all", **files).verdict
+        assert verdict.status == "erased"
+        assert [note[:16] for note in verdict.notes if "answer away" in note] == noted
+
+
 def test_a_loaded_model_is_left_as_it_was(world, erased, tmp_path):
     base = stock(world.adapter).unload()
     model = PeftModel.from_pretrained(base, world.adapter, "support", is_trainable=True).train()

@@ -97,8 +97,19 @@ class Gate:
             reason = refusal_reason(verdict, self.carried, durable=attack is not None)
             verdict = replace(verdict, status="refused", reason=reason)
         else:
-            verdict = replace(verdict, reason=passing_reason(verdict))
+            notes = (*self._unlisted_survivors(scorer), *verdict.notes)
+            verdict = replace(verdict, reason=passing_reason(verdict), notes=notes)
         return verdict, self._rows(scorer, survivors)
+
+    def _unlisted_survivors(self, scorer: Scorer) -> tuple[str, ...]:
+        """The held-out scores are shares, so they can pass over a row that plainly survives."""
+        held_out = self.baseline.split.forget.held_out
+        if not (left := self.survivors(scorer, held_out)):
+            return ()
+        return (
+            f"{len(left)} of {len(held_out)} held-out forget questions still give their answer "
+            "away. The gate allows a small share of those, so list every row that must go.",
+        )
 
     def _notes(self) -> tuple[str, ...]:
         forget, retain = (side.everything() for side in self.baseline.split.sides().values())
