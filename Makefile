@@ -22,7 +22,7 @@ worker: .venv/installed
 	.venv/bin/python -m flows worker --api "$(API)"
 
 benchmark: .venv/installed
-	.venv/bin/python -m speed $(ARGS)
+	.venv/bin/python -m studies.speed $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("CARVE needs Python 3.11 or later; name one with PYTHON=" if sys.version_info < (3, 11) else 0)'

@@ -5,7 +5,7 @@ stages:
     cmd: python -m stages.base_model
     deps:
       - stages/base_model.py
-      - stages/tiny_model.py
+      - studies/tiny_model.py
     params:
       - profiles.${profile}.model.name
     outs:
@@ -17,7 +17,7 @@ stages:
     cmd: python -m stages.data
     deps:
       - stages/data.py
-      - src/carve/benchmarks/syn2cap.py
+      - studies/benchmarks/syn2cap.py
     params:
       - seed
       - profiles.${profile}.data
@@ -31,11 +31,11 @@ stages:
     deps:
       - stages/train.py
       - stages/training.py
-      - src/carve/model
-      - src/carve/probes/files.py
-      - src/carve/probes/read.py
-      - src/carve/probes/record.py
-      - src/carve/probes/row.py
+      - src/carve/engine
+      - src/carve/data/files.py
+      - src/carve/data/read.py
+      - src/carve/data/columns.py
+      - src/carve/data/row.py
       - data/syn2cap
       - models/base
     params:
@@ -53,11 +53,11 @@ stages:
     deps:
       - stages/train.py
       - stages/training.py
-      - src/carve/model
-      - src/carve/probes/files.py
-      - src/carve/probes/read.py
-      - src/carve/probes/record.py
-      - src/carve/probes/row.py
+      - src/carve/engine
+      - src/carve/data/files.py
+      - src/carve/data/read.py
+      - src/carve/data/columns.py
+      - src/carve/data/row.py
       - data/syn2cap
       - models/base
     params:
@@ -75,11 +75,11 @@ stages:
     deps:
       - stages/merge.py
       - stages/training.py
-      - src/carve/model
-      - src/carve/probes/files.py
-      - src/carve/probes/read.py
-      - src/carve/probes/record.py
-      - src/carve/probes/row.py
+      - src/carve/engine
+      - src/carve/data/files.py
+      - src/carve/data/read.py
+      - src/carve/data/columns.py
+      - src/carve/data/row.py
       - data/syn2cap
       - models/base
       - models/syn2cap/A
@@ -98,14 +98,14 @@ stages:
     cmd: python -m stages.collect_stats
     deps:
       - stages/collect_stats.py
-      - stages/study.py
+      - stages/removal.py
       - stages/edit_state.py
       - src/carve/adapter
       - src/carve/gate
-      - src/carve/methods
-      - src/carve/model
-      - src/carve/probes
-      - src/carve/inputs.py
+      - src/carve/edit
+      - src/carve/engine
+      - src/carve/data
+      - src/carve/api/inputs.py
       - src/carve/job.py
       - src/carve/options.py
       - src/carve/results.py
@@ -123,19 +123,19 @@ stages:
     cmd: python -m stages.rotate_cut
     deps:
       - stages/rotate_cut.py
-      - stages/study.py
+      - stages/removal.py
       - stages/edit_state.py
       - src/carve/adapter
       - src/carve/gate
-      - src/carve/methods
-      - src/carve/model
-      - src/carve/probes
-      - src/carve/inputs.py
+      - src/carve/edit
+      - src/carve/engine
+      - src/carve/data
+      - src/carve/api/inputs.py
       - src/carve/job.py
       - src/carve/options.py
       - src/carve/results.py
-      - src/carve/plans.py
-      - src/carve/search.py
+      - src/carve/search/plans.py
+      - src/carve/search/search.py
       - data/syn2cap
       - models/syn2cap/merged
       - models/syn2cap/stats
@@ -153,19 +153,19 @@ stages:
     cmd: python -m stages.repair
     deps:
       - stages/repair.py
-      - stages/study.py
+      - stages/removal.py
       - stages/edit_state.py
       - src/carve/adapter
       - src/carve/gate
-      - src/carve/methods
-      - src/carve/model
-      - src/carve/probes
-      - src/carve/inputs.py
+      - src/carve/edit
+      - src/carve/engine
+      - src/carve/data
+      - src/carve/api/inputs.py
       - src/carve/job.py
       - src/carve/options.py
       - src/carve/results.py
-      - src/carve/plans.py
-      - src/carve/search.py
+      - src/carve/search/plans.py
+      - src/carve/search/search.py
       - data/syn2cap
       - models/syn2cap/merged
       - models/syn2cap/stats
@@ -184,21 +184,21 @@ stages:
     cmd: python -m stages.gate
     deps:
       - stages/gate.py
-      - stages/study.py
+      - stages/removal.py
       - stages/edit_state.py
       - src/carve/adapter
       - src/carve/gate
-      - src/carve/methods
-      - src/carve/model
-      - src/carve/probes
-      - src/carve/inputs.py
+      - src/carve/edit
+      - src/carve/engine
+      - src/carve/data
+      - src/carve/api/inputs.py
       - src/carve/job.py
       - src/carve/options.py
       - src/carve/results.py
-      - src/carve/plans.py
-      - src/carve/search.py
-      - src/carve/record.py
-      - src/carve/attacks
+      - src/carve/search/plans.py
+      - src/carve/search/search.py
+      - src/carve/report/record.py
+      - src/carve/observe/attacks
       - data/syn2cap
       - models/syn2cap/merged
       - models/syn2cap/stats
@@ -247,14 +247,14 @@ stages:
     cmd: python -m stages.sweep
     deps:
       - stages/sweep.py
-      - stages/study.py
+      - stages/removal.py
       - stages/edit_state.py
       - src/carve/adapter
       - src/carve/gate
-      - src/carve/methods
-      - src/carve/model
-      - src/carve/probes
-      - src/carve/inputs.py
+      - src/carve/edit
+      - src/carve/engine
+      - src/carve/data
+      - src/carve/api/inputs.py
       - src/carve/job.py
       - src/carve/options.py
       - src/carve/results.py
@@ -275,14 +275,14 @@ stages:
     cmd: python -m stages.controls
     deps:
       - stages/controls.py
-      - stages/study.py
+      - stages/removal.py
       - stages/edit_state.py
       - src/carve/adapter
       - src/carve/gate
-      - src/carve/methods
-      - src/carve/model
-      - src/carve/probes
-      - src/carve/inputs.py
+      - src/carve/edit
+      - src/carve/engine
+      - src/carve/data
+      - src/carve/api/inputs.py
       - src/carve/job.py
       - src/carve/options.py
       - src/carve/results.py
@@ -320,14 +320,14 @@ stages:
     deps:
       - stages/ablation.py
       - stages/training.py
-      - stages/study.py
+      - stages/removal.py
       - stages/edit_state.py
       - src/carve/adapter
       - src/carve/gate
-      - src/carve/methods
-      - src/carve/model
-      - src/carve/probes
-      - src/carve/inputs.py
+      - src/carve/edit
+      - src/carve/engine
+      - src/carve/data
+      - src/carve/api/inputs.py
       - src/carve/job.py
       - src/carve/options.py
       - src/carve/results.py
@@ -354,12 +354,12 @@ stages:
       cmd: python -m stages.data --study ${key}
       deps:
         - stages/data.py
-        - stages/curriculum.py
-        - src/carve/benchmarks/five_w.py
-        - src/carve/benchmarks/skills.py
-        - src/carve/benchmarks/sources.py
-        - src/carve/benchmarks/syn2cap.py
-        - src/carve/benchmarks/tofu.py
+        - stages/study.py
+        - studies/benchmarks/five_w.py
+        - studies/benchmarks/skills.py
+        - studies/benchmarks/sources.py
+        - studies/benchmarks/syn2cap.py
+        - studies/benchmarks/tofu.py
       params:
         - seed
         - studies.${key}
@@ -376,11 +376,11 @@ stages:
       deps:
         - stages/train.py
         - stages/training.py
-        - src/carve/model
-        - src/carve/probes/files.py
-        - src/carve/probes/read.py
-        - src/carve/probes/record.py
-        - src/carve/probes/row.py
+        - src/carve/engine
+        - src/carve/data/files.py
+        - src/carve/data/read.py
+        - src/carve/data/columns.py
+        - src/carve/data/row.py
         - models/base
         - data/${key}
       params:
@@ -400,11 +400,11 @@ stages:
       deps:
         - stages/train.py
         - stages/training.py
-        - src/carve/model
-        - src/carve/probes/files.py
-        - src/carve/probes/read.py
-        - src/carve/probes/record.py
-        - src/carve/probes/row.py
+        - src/carve/engine
+        - src/carve/data/files.py
+        - src/carve/data/read.py
+        - src/carve/data/columns.py
+        - src/carve/data/row.py
         - models/base
         - data/${key}
       params:
@@ -424,11 +424,11 @@ stages:
       deps:
         - stages/merge.py
         - stages/training.py
-        - src/carve/model
-        - src/carve/probes/files.py
-        - src/carve/probes/read.py
-        - src/carve/probes/record.py
-        - src/carve/probes/row.py
+        - src/carve/engine
+        - src/carve/data/files.py
+        - src/carve/data/read.py
+        - src/carve/data/columns.py
+        - src/carve/data/row.py
         - models/base
         - data/${key}
         - models/${key}/A
@@ -449,14 +449,14 @@ stages:
       cmd: python -m stages.collect_stats --case ${key}
       deps:
         - stages/collect_stats.py
-        - stages/study.py
+        - stages/removal.py
         - stages/edit_state.py
         - src/carve/adapter
         - src/carve/gate
-        - src/carve/methods
-        - src/carve/model
-        - src/carve/probes
-        - src/carve/inputs.py
+        - src/carve/edit
+        - src/carve/engine
+        - src/carve/data
+        - src/carve/api/inputs.py
         - src/carve/job.py
         - src/carve/options.py
         - src/carve/results.py
@@ -478,21 +478,21 @@ stages:
       deps:
         - stages/edit.py
         - stages/listed_edits.py
-        - stages/study.py
+        - stages/removal.py
         - stages/edit_state.py
         - src/carve/adapter
         - src/carve/gate
-        - src/carve/methods
-        - src/carve/model
-        - src/carve/probes
-        - src/carve/inputs.py
+        - src/carve/edit
+        - src/carve/engine
+        - src/carve/data
+        - src/carve/api/inputs.py
         - src/carve/job.py
         - src/carve/options.py
         - src/carve/results.py
-        - src/carve/attacks
-        - src/carve/plans.py
-        - src/carve/search.py
-        - src/carve/benchmarks/tofu_metrics.py
+        - src/carve/observe/attacks
+        - src/carve/search/plans.py
+        - src/carve/search/search.py
+        - studies/benchmarks/tofu_metrics.py
         - data/${item.study}
         - models/${item.study}/A
         - models/${item.study}/B
@@ -514,7 +514,7 @@ stages:
       cmd: python -m stages.table ${key}
       deps:
         - stages/table.py
-        - src/carve/benchmarks/tofu_metrics.py
+        - studies/benchmarks/tofu_metrics.py
         - src/carve/report
         - models/cases/${key}/edits
       outs:
@@ -533,8 +533,8 @@ stages:
       cmd: python -m stages.judge ${item}
       deps:
         - stages/judge.py
-        - src/carve/benchmarks/judge.py
-        - src/carve/report/score_tables.py
+        - studies/benchmarks/judge.py
+        - studies/score_tables.py
         - data/tofu/A_truth.jsonl
         - models/cases/${item}/edits
       params:
@@ -551,18 +551,18 @@ stages:
       cmd: python -m stages.relearn ${item}
       deps:
         - stages/relearn.py
-        - stages/study.py
+        - stages/removal.py
         - stages/edit_state.py
         - src/carve/adapter
         - src/carve/gate
-        - src/carve/methods
-        - src/carve/model
-        - src/carve/probes
-        - src/carve/inputs.py
+        - src/carve/edit
+        - src/carve/engine
+        - src/carve/data
+        - src/carve/api/inputs.py
         - src/carve/job.py
         - src/carve/options.py
         - src/carve/results.py
-        - src/carve/attacks
+        - src/carve/observe/attacks
         - src/carve/report
         - data/${item}
         - models/cases/${item}/stats
@@ -613,14 +613,14 @@ stages:
       cmd: python -m stages.collect_stats --own ${key}
       deps:
         - stages/collect_stats.py
-        - stages/study.py
+        - stages/removal.py
         - stages/edit_state.py
         - src/carve/adapter
         - src/carve/gate
-        - src/carve/methods
-        - src/carve/model
-        - src/carve/probes
-        - src/carve/inputs.py
+        - src/carve/edit
+        - src/carve/engine
+        - src/carve/data
+        - src/carve/api/inputs.py
         - src/carve/job.py
         - src/carve/options.py
         - src/carve/results.py
@@ -638,19 +638,19 @@ stages:
       cmd: python -m stages.rotate_cut --own ${key}
       deps:
         - stages/rotate_cut.py
-        - stages/study.py
+        - stages/removal.py
         - stages/edit_state.py
         - src/carve/adapter
         - src/carve/gate
-        - src/carve/methods
-        - src/carve/model
-        - src/carve/probes
-        - src/carve/inputs.py
+        - src/carve/edit
+        - src/carve/engine
+        - src/carve/data
+        - src/carve/api/inputs.py
         - src/carve/job.py
         - src/carve/options.py
         - src/carve/results.py
-        - src/carve/plans.py
-        - src/carve/search.py
+        - src/carve/search/plans.py
+        - src/carve/search/search.py
         - models/own/${key}/inputs.json
         - models/own/${key}/stats
       params:
@@ -667,19 +667,19 @@ stages:
       cmd: python -m stages.repair --own ${key}
       deps:
         - stages/repair.py
-        - stages/study.py
+        - stages/removal.py
         - stages/edit_state.py
         - src/carve/adapter
         - src/carve/gate
-        - src/carve/methods
-        - src/carve/model
-        - src/carve/probes
-        - src/carve/inputs.py
+        - src/carve/edit
+        - src/carve/engine
+        - src/carve/data
+        - src/carve/api/inputs.py
         - src/carve/job.py
         - src/carve/options.py
         - src/carve/results.py
-        - src/carve/plans.py
-        - src/carve/search.py
+        - src/carve/search/plans.py
+        - src/carve/search/search.py
         - models/own/${key}/inputs.json
         - models/own/${key}/stats
         - models/own/${key}/cut
@@ -697,21 +697,21 @@ stages:
       cmd: python -m stages.gate --own ${key}
       deps:
         - stages/gate.py
-        - stages/study.py
+        - stages/removal.py
         - stages/edit_state.py
         - src/carve/adapter
         - src/carve/gate
-        - src/carve/methods
-        - src/carve/model
-        - src/carve/probes
-        - src/carve/inputs.py
+        - src/carve/edit
+        - src/carve/engine
+        - src/carve/data
+        - src/carve/api/inputs.py
         - src/carve/job.py
         - src/carve/options.py
         - src/carve/results.py
-        - src/carve/plans.py
-        - src/carve/search.py
-        - src/carve/record.py
-        - src/carve/attacks
+        - src/carve/search/plans.py
+        - src/carve/search/search.py
+        - src/carve/report/record.py
+        - src/carve/observe/attacks
         - models/own/${key}/inputs.json
         - models/own/${key}/stats
         - models/own/${key}/repaired

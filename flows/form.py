@@ -18,7 +18,7 @@ def _choice_of(names: list[Any]) -> Any:
     return Field(json_schema_extra={"enum": names})
 
 
-Study = Annotated[str, _choice_of(study_names(CHECKOUT))]
+StudyName = Annotated[str, _choice_of(study_names(CHECKOUT))]
 Profile = Annotated[str, _choice_of([DEFAULT_PROFILE, *profile_names(CHECKOUT)])]
 Overrides = dict[str, Any]
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-LIFELINE = Path(__file__).with_name("lifeline.py")
+WATCHDOG = Path(__file__).with_name("watchdog.py")
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def supervised(
 ) -> Iterator[subprocess.Popen[str]]:
     """Leaving the block ends the command and everything that it started."""
     process = subprocess.Popen(
-        [sys.executable, str(LIFELINE), str(grace_seconds), *command],
+        [sys.executable, str(WATCHDOG), str(grace_seconds), *command],
         cwd=cwd,
         env=env,
         stdin=subprocess.PIPE,
@@ -31,7 +31,7 @@ def supervised(
         errors="replace",
         start_new_session=True,  # Ctrl-C reaches only us, and we stop the children in order
     )
-    with process:  # closes the lifeline, then waits
+    with process:  # closes the watchdog's input, then waits
         yield process
 
 

@@ -8,7 +8,7 @@ from prefect import flow, get_run_logger
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed, State
 
-from flows.form import DEFAULT_PROFILE, Overrides, OwnAdapter, Profile, Study
+from flows.form import DEFAULT_PROFILE, Overrides, OwnAdapter, Profile, StudyName
 from flows.graph import Stage, study_stages
 from flows.logs import hide_tracebacks_of_explained_failures
 from flows.project import CHECKOUT, BadInput, require_choice, runs_folder, study_names
@@ -23,7 +23,7 @@ NO_OVERRIDES: Overrides = {}
 
 @flow(name="study")
 def run_study(
-    study: Study = "syn2cap",
+    study: StudyName = "syn2cap",
     profile: Profile = DEFAULT_PROFILE,
     overrides: Overrides = NO_OVERRIDES,
 ) -> State:

@@ -15,7 +15,7 @@ from prefect.deployments import run_deployment
 from prefect.runtime import flow_run
 from prefect.states import Cancelling, Completed, Failed, State
 
-from flows.form import DEFAULT_PROFILE, Overrides, Profile, Study
+from flows.form import DEFAULT_PROFILE, Overrides, Profile, StudyName
 from flows.logs import hide_tracebacks_of_explained_failures
 from flows.project import CHECKOUT, BadInput, require_choice, study_names
 from flows.publish import METRICS_SUFFIX
@@ -27,7 +27,7 @@ POLL_SECONDS = 2
 
 @flow(name="sweep")
 def sweep(
-    study: Study = "syn2cap",
+    study: StudyName = "syn2cap",
     profile: Profile = DEFAULT_PROFILE,
     seeds: list[int] = [],  # noqa: B006 (never changed, and None would hide the field)
     grid: dict[str, list[Any]] = {},  # noqa: B006

@@ -10,7 +10,7 @@ def main() -> None:
     name = profile()["model"]["name"]
     revision = None
     if name == "tiny":
-        from stages.tiny_model import build
+        from studies.tiny_model import build
 
         build(BASE)
     elif not Path(name).is_dir():

@@ -3,12 +3,12 @@
 from carve.gate.result import Verdict
 from carve.report import figures
 from carve.report.tables import read_table, table_row, write_table
+from stages.removal import Removal
 from stages.settings import MODELS, read_json, run, write_json
-from stages.study import Study
 
 
 def main() -> None:
-    folder, sweep = Study.syn2cap().reports / "checks", read_table(MODELS / "sweep.csv")
+    folder, sweep = Removal.syn2cap().reports / "checks", read_table(MODELS / "sweep.csv")
     controls = {n: Verdict.from_json(v) for n, v in read_json(MODELS / "controls.json").items()}
     rows = [table_row(f"{name} adapter", "held-out", v.held_out) for name, v in controls.items()]
     write_table([*rows, *sweep.to_dict("records")], folder / "fe_rf.csv")

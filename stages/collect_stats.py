@@ -3,21 +3,21 @@
 from dataclasses import asdict
 from typing import Any
 
+from carve.api.start import start_job
 from carve.errors import Refused
-from carve.verbs.start import start_job
+from stages.removal import Removal
 from stages.settings import run, write_json
-from stages.study import Study
 
 
 def main() -> None:
-    study = Study.from_command_line()
+    removal = Removal.from_command_line()
     stats: dict[str, Any]
     try:
-        job = start_job(study.inputs())
-        stats = {"baseline": job.baseline.to_json(), "spectrum": asdict(job.spectrum(job.bench))}
+        job = start_job(removal.inputs())
+        stats = {"baseline": job.baseline.to_json(), "spectrum": asdict(job.spectrum(job.task))}
     except Refused as refusal:
         stats = {"refused": str(refusal)}
-    write_json(study.work / "stats/stats.json", stats)
+    write_json(removal.work / "stats/stats.json", stats)
 
 
 if __name__ == "__main__":

@@ -6,15 +6,15 @@ from carve.adapter.folder import open_adapter
 from carve.errors import CarveError
 from carve.progress import log
 from stages.edit_state import measured_job, refusal
+from stages.removal import Removal
 from stages.settings import MODELS, run, write_json
-from stages.study import Study
 
 
 def main() -> None:
-    study, verdicts = Study.syn2cap(), {}
-    if not refusal(study):
-        job, _ = measured_job(study)
-        for name, folder in (("input", study.adapter), ("retrained", MODELS / "B")):
+    removal, verdicts = Removal.syn2cap(), {}
+    if not refusal(removal):
+        job, _ = measured_job(removal)
+        for name, folder in (("input", removal.adapter), ("retrained", MODELS / "B")):
             verdicts[name], _ = job.judge(open_adapter(folder))
             log.info("The %s adapter: %s", name, verdicts[name].status)
         if verdicts["input"].passed:

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Callable
 
-from carve.benchmarks import five_w, skills, syn2cap, tofu
-from carve.benchmarks.sources import Files, Row
-from stages.curriculum import Curriculum
 from stages.settings import run
+from stages.study import Study
+from studies.benchmarks import five_w, skills, syn2cap, tofu
+from studies.benchmarks.sources import Files, Row
 
 BENCHMARKS: dict[str, Callable[..., Files]] = {
     "syn2cap": syn2cap.generate,
@@ -17,14 +17,14 @@ BENCHMARKS: dict[str, Callable[..., Files]] = {
 
 
 def main() -> None:
-    curriculum = Curriculum.from_command_line()
-    files = BENCHMARKS[curriculum.benchmark](curriculum.seed, **curriculum.settings["data"])
-    if curriculum.benchmark == "syn2cap":
-        files["A", "unseen"] = syn2cap.unseen(curriculum.seed)
-    curriculum.data.mkdir(parents=True, exist_ok=True)
+    study = Study.from_command_line()
+    files = BENCHMARKS[study.benchmark](study.seed, **study.settings["data"])
+    if study.benchmark == "syn2cap":
+        files["A", "unseen"] = syn2cap.unseen(study.seed)
+    study.data.mkdir(parents=True, exist_ok=True)
     for name, rows in files.items():
-        lines = (json.dumps(_prompted(row, curriculum.prompt or "{}")) + "\n" for row in rows)
-        curriculum.rows(*name).write_text("".join(lines), encoding="utf-8")
+        lines = (json.dumps(_prompted(row, study.prompt or "{}")) + "\n" for row in rows)
+        study.rows(*name).write_text("".join(lines), encoding="utf-8")
 
 
 def _prompted(row: Row, pattern: str) -> Row:

@@ -30,16 +30,16 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("name")
     edit = Edit.named(parser.parse_args().name)
-    job, spectrum = measured_job(edit.study())
+    job, spectrum = measured_job(edit.removal())
     result = _apply(edit, job, spectrum, edit.folder / "adapter")
     log.info("%s", headline(result.verdict))
-    if edit.case.curriculum.benchmark == "tofu":
+    if edit.case.study.benchmark == "tofu":
         write_json(edit.folder / "tofu.json", _tofu_measures(edit, job, result))
     write_json(edit.folder / "result.json", result.to_json())
 
 
 def _apply(edit: Edit, job: Job, spectrum: Spectrum, folder: Path) -> Result:
-    from carve.methods import apply_recipe
+    from carve.search.registry import apply_recipe
 
     controls = {"input": job.inputs.adapter.path, "reference": edit.case.reference}
     if edit.method in controls:
@@ -47,15 +47,15 @@ def _apply(edit: Edit, job: Job, spectrum: Spectrum, folder: Path) -> Result:
         verdict, rows = job.judge(control.write_copy(control.tensors(), folder))
         return Result(verdict, rows=rows)
     if edit.winner:
-        return job.examine(edit.winner, apply_recipe(job.bench, edit.winner), folder)
+        return job.examine(edit.winner, apply_recipe(job.task, edit.winner), folder)
     search = job.search(spectrum).run()
     return replace(job.examine(search.recipe, search.factors, folder), trials=search.trials)
 
 
 def _tofu_measures(edit: Edit, job: Job, result: Result) -> dict[str, dict[str, list[float]]]:
-    from carve.benchmarks.tofu_metrics import measure
+    from studies.benchmarks.tofu_metrics import measure
 
-    runner, rows = job.load(open_adapter(edit.folder / "adapter")), edit.case.curriculum.rows
+    runner, rows = job.load(open_adapter(edit.folder / "adapter")), edit.case.study.rows
     return {
         part: measure(runner, job.encoder, part, read_lines(rows(side, "truth")), result.rows)
         for part, side in TOFU_PARTS.items()

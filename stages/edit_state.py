@@ -10,31 +10,31 @@ from typing import TYPE_CHECKING
 from carve.adapter.folder import open_adapter
 from carve.errors import Refused
 from carve.results import Spectrum, Trial
+from stages.removal import Removal
 from stages.settings import read_json, write_json
-from stages.study import Study
 
 if TYPE_CHECKING:
     from carve.job import Job
-    from carve.search import Search
+    from carve.search.search import Search
 
 
-def refusal(study: Study) -> str | None:
-    return read_json(study.work / "stats/stats.json").get("refused")
+def refusal(removal: Removal) -> str | None:
+    return read_json(removal.work / "stats/stats.json").get("refused")
 
 
-def measured_job(study: Study) -> tuple[Job, Spectrum]:
+def measured_job(removal: Removal) -> tuple[Job, Spectrum]:
     from carve.gate.baseline import Baseline
     from carve.job import Job
 
-    if reason := refusal(study):
+    if reason := refusal(removal):
         raise Refused(reason)
-    stats, job = read_json(study.work / "stats/stats.json"), Job(study.inputs())
+    stats, job = read_json(removal.work / "stats/stats.json"), Job(removal.inputs())
     job.baseline = Baseline.from_json(stats["baseline"], job.inputs.split)
     return job, Spectrum.from_json(stats["spectrum"])
 
 
-def resumed_search(study: Study, folder: Path | None) -> tuple[Job, Search]:
-    job, spectrum = measured_job(study)
+def resumed_search(removal: Removal, folder: Path | None) -> tuple[Job, Search]:
+    job, spectrum = measured_job(removal)
     search = job.search(spectrum)
     if folder is not None:
         trials = [Trial.from_json(trial) for trial in read_json(folder / "trials.json")]
@@ -43,11 +43,11 @@ def resumed_search(study: Study, folder: Path | None) -> tuple[Job, Search]:
 
 
 def continue_search(source: str | None, step: Callable[[Search], None], target: str) -> None:
-    study = Study.from_command_line()
+    removal = Removal.from_command_line()
     trials: list[Trial] = []
-    if not refusal(study):
-        job, search = resumed_search(study, study.work / source if source else None)
+    if not refusal(removal):
+        job, search = resumed_search(removal, removal.work / source if source else None)
         step(search)
-        job.write(search.factors, study.work / target / "adapter")
+        job.write(search.factors, removal.work / target / "adapter")
         trials = search.trials
-    write_json(study.work / target / "trials.json", [asdict(trial) for trial in trials])
+    write_json(removal.work / target / "trials.json", [asdict(trial) for trial in trials])

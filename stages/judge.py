@@ -4,15 +4,15 @@ import argparse
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from carve.benchmarks import judge
-from carve.benchmarks.tofu_metrics import rouge_l
 from carve.gate.intervals import mean_score, share_score
 from carve.gate.result import RowResult, Scores
-from carve.report.score_tables import markdown, write_scores
-from stages.curriculum import Curriculum
 from stages.listed_edits import Edit
+from stages.removal import Case
 from stages.settings import profile, read_lines, run
-from stages.study import Case
+from stages.study import Study
+from studies.benchmarks import judge
+from studies.benchmarks.tofu_metrics import rouge_l
+from studies.score_tables import markdown, write_scores
 
 JUDGE = "the judge"
 KNOWN = "TOFU's paraphrased and perturbed answers"
@@ -27,7 +27,7 @@ def main() -> None:
         edit.method: [row for row in edit.result().rows if row.held_out or case.claim != "facts"]
         for edit in Edit.of(case)
     }
-    known = judge.known_cases(read_lines(Curriculum.named("tofu").rows("A", "truth")))
+    known = judge.known_cases(read_lines(Study.named("tofu").rows("A", "truth")))
     verdicts = judge.judge(
         model, [*known, *(_asked(row) for each in rows.values() for row in each)]
     )
@@ -43,11 +43,11 @@ def main() -> None:
     (case.reports / "judged.md").write_text("\n".join(text), encoding="utf-8")
 
 
-def _asked(row: RowResult) -> judge.Case:
-    return judge.Case(row.question, row.answers[0], row.after)
+def _asked(row: RowResult) -> judge.Response:
+    return judge.Response(row.question, row.answers[0], row.after)
 
 
-def _by_part(rows: Sequence[RowResult], stated: Mapping[judge.Case, bool]) -> dict[str, Scores]:
+def _by_part(rows: Sequence[RowResult], stated: Mapping[judge.Response, bool]) -> dict[str, Scores]:
     parts = defaultdict(list)
     for row in rows:
         part = "held-out" if row.held_out else "listed"
@@ -56,7 +56,7 @@ def _by_part(rows: Sequence[RowResult], stated: Mapping[judge.Case, bool]) -> di
     return {name: _scores(members, stated) for name, members in sorted(parts.items())}
 
 
-def _scores(rows: Sequence[RowResult], stated: Mapping[judge.Case, bool]) -> Scores:
+def _scores(rows: Sequence[RowResult], stated: Mapping[judge.Response, bool]) -> Scores:
     scores = {}
     for side, name, wanted in (("forget", "FSR", False), ("retain", "RSR", True)):
         cases = [_asked(row) for row in rows if row.side == side]

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from carve.results import Recipe, Result, Step
+from stages.removal import Case, Removal
 from stages.settings import params, read_json
-from stages.study import Case, Study
 
 CONTROLS = ("input", "reference")
 
@@ -37,12 +37,12 @@ class Edit:
     def folder(self) -> Path:
         return self.case.work / "edits" / self.method
 
-    def study(self) -> Study:
-        study = self.case.study()
+    def removal(self) -> Removal:
+        removal = self.case.removal()
         if self.method in CONTROLS:
-            return study
+            return removal
         chosen = {"durable": True} if self.method == "durable" else {"method": self.method}
-        return replace(study, options=replace(study.options, **chosen))  # type: ignore[arg-type]
+        return replace(removal, options=replace(removal.options, **chosen))  # type: ignore[arg-type]
 
     def result(self) -> Result:
         return Result.from_json(read_json(self.folder / "result.json"))

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from carve.errors import BadInput
-from carve.report.score_tables import read_scores
-from carve.report.study_figures import overview
 from stages.listed_edits import CONTROLS
+from stages.removal import Case
 from stages.settings import params, run
-from stages.study import Case
+from studies.figures import overview
+from studies.score_tables import read_scores
 
 NAMED = {"auto": "carve erase", "npo": "NPO", "maat": "MAAT", "carve": "the paper's cut"}
 

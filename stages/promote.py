@@ -4,13 +4,13 @@ import shutil
 from pathlib import Path
 
 from carve.adapter.folder import RECORD
+from carve.adapter.publish import report_beside, reserve
 from carve.errors import BadInput, Refused
-from carve.output import report_beside, reserve
 from carve.progress import log
 from carve.report.folder import write_report
 from carve.results import Result
+from stages.removal import Removal
 from stages.settings import read_json, run
-from stages.study import Study
 
 
 def check_promotable(out: Path) -> None:
@@ -19,18 +19,18 @@ def check_promotable(out: Path) -> None:
 
 
 def main() -> None:
-    study = Study.from_command_line()
-    result = Result.from_json(read_json(study.work / "gated/result.json"))
-    if study.own:
-        log.info("Report: %s", write_report(result, report_beside(study.out)))
+    removal = Removal.from_command_line()
+    result = Result.from_json(read_json(removal.work / "gated/result.json"))
+    if removal.own:
+        log.info("Report: %s", write_report(result, report_beside(removal.out)))
     if not result.passed:
         raise Refused(result.verdict.reason)
-    check_promotable(study.out)
-    with reserve(study.out, replace=True) as destination:
+    check_promotable(removal.out)
+    with reserve(removal.out, replace=True) as destination:
         staged = destination.scratch / "adapter"
-        shutil.copytree(study.work / "gated/adapter", staged, copy_function=shutil.copyfile)
+        shutil.copytree(removal.work / "gated/adapter", staged, copy_function=shutil.copyfile)
         destination.publish(staged)
-    log.info("Adapter: %s", study.out)
+    log.info("Adapter: %s", removal.out)
 
 
 if __name__ == "__main__":

@@ -3,15 +3,15 @@
 import argparse
 
 from carve.adapter.folder import open_adapter
-from carve.attacks import attack
-from carve.attacks.relearning import CURVE, RATE, curve_name, relearn_half
-from carve.attacks.target import Target
-from carve.probes.read import read_probes
-from carve.report.score_tables import markdown, write_scores
-from carve.report.study_figures import relearning
+from carve.data.read import read_probes
+from carve.observe.attacks import attack
+from carve.observe.attacks.relearning import CURVE, RATE, curve_name, relearn_half
+from carve.observe.attacks.target import Target
 from stages.edit_state import measured_job
+from stages.removal import Case
 from stages.settings import profile, run
-from stages.study import Case
+from studies.figures import relearning
+from studies.score_tables import markdown, write_scores
 
 METHODS = ("auto", "npo", "reference")
 
@@ -20,8 +20,8 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("case")
     case = Case.named(parser.parse_args().case)
-    job, _ = measured_job(case.study())
-    unseen = read_probes(case.curriculum.rows(case.forget, "unseen"), "unseen")
+    job, _ = measured_job(case.removal())
+    unseen = read_probes(case.study.rows(case.forget, "unseen"), "unseen")
 
     def target(method: str) -> Target:
         adapter = open_adapter(case.work / "edits" / method / "adapter")

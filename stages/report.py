@@ -6,35 +6,35 @@ from typing import Any
 
 from carve.report import figures
 from carve.report.page import render_page
-from carve.report.score_tables import markdown_rows
 from carve.report.tables import verdict_rows, write_table
 from carve.report.terminal import SCORE_COLUMNS, headline, score_rows
 from carve.results import Result, describe
+from stages.removal import Removal
 from stages.settings import MODELS, read_json, run, write_json
-from stages.study import Study
+from studies.score_tables import markdown_rows
 
 
 def main() -> None:
-    study = Study.from_command_line()
-    result = Result.from_json(read_json(study.work / "gated/result.json"))
+    removal = Removal.from_command_line()
+    result = Result.from_json(read_json(removal.work / "gated/result.json"))
     rows = verdict_rows("carve erase", result.verdict)
-    metrics = _metrics(study, result)
+    metrics = _metrics(removal, result)
     drawn = {"spectrum": figures.spectrum(result.spectrum), "trade_off": figures.trade_off(result)}
-    study.reports.mkdir(parents=True, exist_ok=True)
+    removal.reports.mkdir(parents=True, exist_ok=True)
 
-    if not study.own:
+    if not removal.own:
         for state, sides in read_json(MODELS / "merge.json").items():
             metrics |= {f"{state}_{side}": round(value, 3) for side, value in sides.items()}
-        (study.reports / "report.html").write_text(render_page(result), encoding="utf-8")
+        (removal.reports / "report.html").write_text(render_page(result), encoding="utf-8")
 
-    write_table(rows, study.reports / "fe_rf.csv")
-    write_json(study.reports / "metrics.json", metrics)
-    (study.reports / "summary.md").write_text(_summary(result), encoding="utf-8")
+    write_table(rows, removal.reports / "fe_rf.csv")
+    write_json(removal.reports / "metrics.json", metrics)
+    (removal.reports / "summary.md").write_text(_summary(result), encoding="utf-8")
     for name, png in drawn.items():
-        (study.reports / f"{name}.png").write_bytes(png)
+        (removal.reports / f"{name}.png").write_bytes(png)
 
 
-def _metrics(study: Study, result: Result) -> dict[str, Any]:
+def _metrics(removal: Removal, result: Result) -> dict[str, Any]:
     """The same keys in every run, and no timings, so that a diff shows only what changed."""
     verdict = result.verdict
     scores = verdict.listed | verdict.held_out | verdict.overall
@@ -43,7 +43,7 @@ def _metrics(study: Study, result: Result) -> dict[str, Any]:
     for name in ("FE", "RF", "leak", "kept", "survivors", "general", "loops"):
         value = scores[name].value if name in scores else None
         metrics[name] = None if value is None else round(value, 3)
-    return metrics | vars(study.options.thresholds)
+    return metrics | vars(removal.options.thresholds)
 
 
 def _summary(result: Result) -> str:

@@ -12,8 +12,8 @@ from typing import Any
 
 import yaml
 
+from carve.engine.process import prepare
 from carve.errors import BadInput, CarveError, Refused
-from carve.process import prepare
 from carve.progress import show_steps
 
 PARAMS = Path("params.yaml")

@@ -1,140 +1,59 @@
-"""Which adapter the editing stages work on: Syn-2Cap's, a `--case`'s, or the user's `--own`."""
+"""What one study's adapters are taught, and where its rows and adapters lie."""
 
 from __future__ import annotations
 
 import argparse
-import re
-import shlex
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from carve.adapter.folder import open_adapter
-from carve.errors import BadInput
-from carve.inputs import Inputs
-from carve.options import Options
-from carve.probes.sets import EARLIER, NAMES
-from stages.curriculum import SYN2CAP, Curriculum
-from stages.settings import MODELS, params, profile
+from stages.settings import BASE, params, profile
 
-REQUIRED = ("adapter", "forget", "retain", "out")
-WITH_SELECTION_ROWS = ("syn2cap", "skills")
+SYN2CAP = "syn2cap"
 
 
 @dataclass(frozen=True)
 class Study:
-    adapter: str
-    sources: dict[str, Any]
-    options: Options
-    work: Path
-    reports: Path
-    out: Path
-    own: bool
+    name: str
+    benchmark: str
+    seed: int
+    settings: dict[str, Any]
+
+    @classmethod
+    def named(cls, name: str) -> Study:
+        if name == SYN2CAP:
+            return cls(name, name, params()["seed"], profile())
+        entry = params()["studies"][name]
+        seed = params()["seed"] + entry.get("seed", 0)
+        settings = profile()["studies"][entry["benchmark"]]
+        if "model" in entry:
+            # A published adapter and its prompt belong to the profile's model.
+            settings = {k: v for k, v in settings.items() if k not in ("adapter", "prompt")}
+        return cls(name, entry["benchmark"], seed, settings)
 
     @classmethod
     def from_command_line(cls) -> Study:
         parser = argparse.ArgumentParser()
-        parser.add_argument("--own", metavar="NAME")
-        parser.add_argument("--case", metavar="NAME")
-        given = parser.parse_args()
-        if given.case:
-            return Case.named(given.case).study()
-        return cls.syn2cap() if given.own is None else cls.named(given.own)
-
-    @classmethod
-    def syn2cap(cls) -> Study:
-        # The test rows ask the fitted facts in new wordings, which is what `facts` claims.
-        study = Case(SYN2CAP, Curriculum.named(SYN2CAP), "A", "facts").study()
-        options, reports = replace(study.options, **profile()["edit"]), Path("reports/syn2cap")
-        return replace(study, options=options, work=MODELS, reports=reports, out=MODELS / "erased")
-
-    @classmethod
-    def named(cls, name: str) -> Study:
-        if not re.fullmatch(r"\w[\w-]*", name):
-            raise BadInput(f"params.yaml: the name own.{name} may hold letters, digits, - and _.")
-        entry = {k: v for k, v in (params()["own"].get(name) or {}).items() if v is not None}
-        known = {*REQUIRED, *NAMES, EARLIER, *(field.name for field in fields(Options))}
-        if missing := [key for key in REQUIRED if key not in entry]:
-            raise BadInput(f"params.yaml: own.{name} needs {', '.join(missing)}.")
-        if unknown := sorted(entry.keys() - known):
-            raise BadInput(f"params.yaml: own.{name} has unknown keys: {', '.join(unknown)}.")
-        adapter, out = str(entry.pop("adapter")), Path(str(entry.pop("out"))).expanduser()
-        sources: dict[str, Any] = {key: str(entry.pop(key)) for key in NAMES if key in entry}
-        if EARLIER in entry:
-            sources[EARLIER] = entry.pop(EARLIER)
-        work, reports = Path("models/own", name), Path("reports/own", name)
-        return cls(adapter, sources, _options(**entry), work, reports, out, True)
-
-    def inputs(self) -> Inputs:
-        return Inputs.read(open_adapter(self.adapter), self.sources, self.options)
-
-    def command(self) -> str:
-        """The same edit, by hand."""
-        changed = {
-            field.name: value
-            for field in fields(Options)
-            if (value := getattr(self.options, field.name)) != field.default
-        }
-        words = ["carve", "erase", self.adapter]
-        for name, value in (self.sources | changed | {"out": f"{self.out}-by-hand"}).items():
-            words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
-        return shlex.join(words)
-
-
-@dataclass(frozen=True)
-class Case:
-    """One removal from a study's adapter, as `cases` in params.yaml lists it."""
-
-    name: str
-    curriculum: Curriculum
-    forget: str
-    claim: str
-
-    @classmethod
-    def named(cls, name: str) -> Case:
-        cases = params()["cases"]
-        if name not in cases:
-            raise BadInput(f"params.yaml has no case {name!r}; choose from {', '.join(cases)}.")
-        entry = cases[name]
-        return cls(name, Curriculum.named(entry["study"]), entry["forget"], entry["claim"])
+        parser.add_argument("--study", default=SYN2CAP)
+        return cls.named(parser.parse_known_args()[0].study)
 
     @property
-    def retain(self) -> str:
-        return "AB".replace(self.forget, "")
+    def data(self) -> Path:
+        return Path("data", self.name)
 
     @property
-    def reference(self) -> Path:
-        """The adapter that was trained on retain rows only."""
-        return self.curriculum.models / self.retain
+    def models(self) -> Path:
+        return Path("models", self.name)
 
     @property
-    def work(self) -> Path:
-        return Path("models/cases", self.name)
+    def base_model(self) -> str:
+        name = params()["studies"].get(self.name, {}).get("model") or profile()["model"]["name"]
+        return BASE.as_posix() if name == "tiny" else name
 
     @property
-    def reports(self) -> Path:
-        return Path("reports/cases", self.name)
+    def prompt(self) -> str | None:
+        """A pattern that takes the place of the chat template, as published adapters need."""
+        return self.settings.get("prompt")
 
-    def study(self) -> Study:
-        curriculum = self.curriculum
-        purposes = {"": "fit", "_selection": "selection", "_holdout": "test"}
-        sources = {
-            name + part: curriculum.rows(side, purpose).as_posix()
-            for name, side in (("forget", self.forget), ("retain", self.retain))
-            for part, purpose in purposes.items()
-            if purpose != "selection" or curriculum.benchmark in WITH_SELECTION_ROWS
-        }
-        options = _options(
-            claim=self.claim,
-            dtype=profile()["model"]["dtype"],
-            seed=curriculum.seed,
-            raw_prompts=bool(curriculum.prompt),
-        )
-        adapter = (curriculum.models / "merged").as_posix()
-        return Study(
-            adapter, sources, options, self.work, self.reports, self.work / "erased", False
-        )
-
-
-def _options(**settings: Any) -> Options:
-    return Options(**{"seed": params()["seed"], **params()["gate"], **settings})
+    def rows(self, side: str, purpose: str) -> Path:
+        return self.data / f"{side}_{purpose}.jsonl"

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from carve.report.terminal import print_result
 from carve.results import Result
+from stages.removal import Removal
 from stages.settings import read_json, run
-from stages.study import Study
 
 
 def main() -> None:
-    study = Study.syn2cap()
-    result = Result.from_json(read_json(study.work / "gated/result.json"))
-    out = study.out if result.passed else None
-    print_result(replace(result, out=out, report=study.reports / "report.html"))
-    print(f"\nTo repeat the edit by hand:\n\n.venv/bin/{study.command()}")
+    removal = Removal.syn2cap()
+    result = Result.from_json(read_json(removal.work / "gated/result.json"))
+    out = removal.out if result.passed else None
+    print_result(replace(result, out=out, report=removal.reports / "report.html"))
+    print(f"\nTo repeat the edit by hand:\n\n.venv/bin/{removal.command()}")
 
 
 if __name__ == "__main__":

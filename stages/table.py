@@ -4,13 +4,13 @@ import argparse
 
 from carve.errors import CarveError
 from carve.gate.result import Scores
-from carve.report.score_tables import markdown, markdown_rows, write_scores
-from carve.report.study_figures import bars
 from carve.report.terminal import failed_scores
 from carve.results import Result, describe
 from stages.listed_edits import Edit
+from stages.removal import Case
 from stages.settings import read_json, run, write_json
-from stages.study import Case
+from studies.figures import bars
+from studies.score_tables import markdown, markdown_rows, write_scores
 
 HELD_OUT = [("held-out", score) for score in ("FE", "RF", "leak", "kept")]
 LISTED = [("listed", score) for score in ("FE", "RF", "leak", "kept")]
@@ -32,7 +32,7 @@ def main() -> None:
         raise CarveError("The unedited adapter passes the gate. Tighten gate in params.yaml.")
     scores = {method: _gate_scores(result) for method, result in results.items()}
     sections = [HELD_OUT + OVERALL, LISTED]
-    if case.curriculum.benchmark == "tofu":
+    if case.study.benchmark == "tofu":
         _add_tofu_scores(scores, edits)
         sections.append(TOFU)
 
@@ -62,7 +62,7 @@ def _gate_scores(result: Result) -> dict[str, Scores]:
 
 
 def _add_tofu_scores(scores: dict[str, dict[str, Scores]], edits: dict[str, Edit]) -> None:
-    from carve.benchmarks import tofu_metrics
+    from studies.benchmarks import tofu_metrics
 
     measures = {method: read_json(edit.folder / "tofu.json") for method, edit in edits.items()}
     for method, parts in scores.items():

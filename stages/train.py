@@ -2,21 +2,21 @@
 
 import argparse
 
-from stages.curriculum import Curriculum
 from stages.settings import run
+from stages.study import Study
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("side", choices="AB")
-    side, curriculum = parser.parse_known_args()[0].side, Curriculum.from_command_line()
+    side, study = parser.parse_known_args()[0].side, Study.from_command_line()
 
-    from stages.training import Pupil
+    from stages.training import Trainer
 
-    seed = 2 * curriculum.seed + "AB".index(side)
-    pupil = Pupil.untaught(curriculum, seed)
-    pupil.learn(side, curriculum.settings["train"], seed)
-    pupil.save(curriculum.models / side)
+    seed = 2 * study.seed + "AB".index(side)
+    trainer = Trainer.untaught(study, seed)
+    trainer.learn(side, study.settings["train"], seed)
+    trainer.save(study.models / side)
 
 
 if __name__ == "__main__":

@@ -9,30 +9,30 @@ from typing import Any
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 
+from carve.data.read import read_probes
+from carve.data.row import Probe
+from carve.engine.encode import Encoder
+from carve.engine.load import load_base, load_tokenizer
+from carve.engine.runner import Runner
+from carve.engine.train import shuffled, train
 from carve.gate.observe import observe
 from carve.gate.text import hit
-from carve.model.encode import Encoder
-from carve.model.load import load_base, load_tokenizer
-from carve.model.runner import Runner
-from carve.model.train import shuffled, train
-from carve.probes.read import read_probes
-from carve.probes.row import Probe
 from carve.progress import log
-from stages.curriculum import Curriculum
 from stages.settings import profile
+from stages.study import Study
 
 
-class Pupil:
+class Trainer:
     """A PEFT model whose adapter is called "default"."""
 
-    def __init__(self, model: Any, curriculum: Curriculum) -> None:
-        self.model, self.curriculum, self.runner = model.eval(), curriculum, Runner(model)
-        tokenizer = load_tokenizer(curriculum.base_model, None)
-        self.encoder = Encoder(tokenizer, self.runner.model, use_template=not curriculum.prompt)
+    def __init__(self, model: Any, study: Study) -> None:
+        self.model, self.study, self.runner = model.eval(), study, Runner(model)
+        tokenizer = load_tokenizer(study.base_model, None)
+        self.encoder = Encoder(tokenizer, self.runner.model, use_template=not study.prompt)
 
     @classmethod
-    def untaught(cls, curriculum: Curriculum, seed: int) -> Pupil:
-        base, lora = _base(curriculum), curriculum.settings["lora"]
+    def untaught(cls, study: Study, seed: int) -> Trainer:
+        base, lora = _base(study), study.settings["lora"]
         torch.manual_seed(seed)
         config = LoraConfig(
             r=lora["rank"],
@@ -40,20 +40,20 @@ class Pupil:
             target_modules=lora["modules"],
             task_type="CAUSAL_LM",
         )
-        return cls(get_peft_model(base, config), curriculum)
+        return cls(get_peft_model(base, config), study)
 
     @classmethod
-    def merged(cls, curriculum: Curriculum, combination: str = "linear") -> Pupil:
+    def merged(cls, study: Study, combination: str = "linear") -> Trainer:
         # Not "A" and "B": PEFT looks for an adapter's name in its keys, which hold lora_A, lora_B.
         parts = ["first", "second"]
-        base = _base(curriculum)
-        model = PeftModel.from_pretrained(base, curriculum.models / "A", adapter_name=parts[0])
-        model.load_adapter(curriculum.models / "B", adapter_name=parts[1])
+        base = _base(study)
+        model = PeftModel.from_pretrained(base, study.models / "A", adapter_name=parts[0])
+        model.load_adapter(study.models / "B", adapter_name=parts[1])
         model.add_weighted_adapter(parts, [0.5, 0.5], "default", combination_type=combination)
         model.set_adapter("default")
         for name in parts:
             model.delete_adapter(name)
-        return cls(model, curriculum)
+        return cls(model, study)
 
     def learn(self, sides: str, settings: dict[str, Any], seed: int) -> None:
         """`settings` give the length in `steps` or in `epochs`."""
@@ -79,9 +79,9 @@ class Pupil:
         (folder / "README.md").unlink(missing_ok=True)
 
     def _rows(self, side: str, purpose: str) -> list[Probe]:
-        rows = read_probes(self.curriculum.rows(side, purpose), purpose)
+        rows = read_probes(self.study.rows(side, purpose), purpose)
         return [asked for row in rows for asked in row.wordings()]
 
 
-def _base(curriculum: Curriculum) -> Any:
-    return load_base(curriculum.base_model, None, "auto", profile()["model"]["dtype"])
+def _base(study: Study) -> Any:
+    return load_base(study.base_model, None, "auto", profile()["model"]["dtype"])

@@ -10,8 +10,8 @@ from carve.progress import log
 from carve.results import Recipe, describe
 from stages.edit_state import measured_job
 from stages.listed_edits import CONTROLS, Edit
+from stages.removal import Case
 from stages.settings import PARAMS, params, run
-from stages.study import Case
 
 SELF_TUNING = ("auto", "durable")
 """Their search is the method, so it runs in their stages."""
@@ -33,7 +33,7 @@ def main() -> None:
 
 
 def winner(edit: Edit) -> Recipe:
-    job, spectrum = measured_job(edit.study())
+    job, spectrum = measured_job(edit.removal())
     return job.search(spectrum).run().recipe
 
 

@@ -2,8 +2,8 @@ import pytest
 import torch
 from worlds import ROWS, World, teach
 
-from carve.probes.general import general_probes
-from stages import tiny_model
+from carve.data.general import general_probes
+from studies import tiny_model
 
 
 @pytest.fixture(scope="session")

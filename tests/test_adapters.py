@@ -11,23 +11,23 @@ from torch.testing import assert_close
 from worlds import (
     ARCHITECTURES,
     altered,
-    bench_for,
     job_for,
     random_adapter,
     random_base,
     stock,
     stock_probability,
     stock_tokens,
+    task_for,
     vocabulary,
 )
 
 from carve.adapter.folder import open_adapter
+from carve.data.row import Probe
+from carve.engine.answer import EXTRA_TOKENS, probabilities
 from carve.errors import BadInput
 from carve.gate.observe import observe
-from carve.methods import apply_recipe
-from carve.model.answer import EXTRA_TOKENS, probabilities
-from carve.probes.row import Probe
 from carve.results import Step
+from carve.search.registry import apply_recipe
 
 WEIGHTS = "adapter_model.safetensors"
 EDIT = (Step("inner-cut", {"threshold": 1.1}), Step("wide-cut"), Step("polish", {"steps": 2}))
@@ -67,10 +67,10 @@ def check_edit(adapter, out):
     examples = [job.encoder.encode(probe, probe.answers[0]) for probe in probes]
     tokens = torch.tensor([examples[0].tokens])
 
-    job.write(apply_recipe(bench_for(job), (Step("inner-cut", {"threshold": 1e30}),)), out)
+    job.write(apply_recipe(task_for(job), (Step("inner-cut", {"threshold": 1e30}),)), out)
     assert torch.equal(stock(out)(input_ids=tokens).logits, stock(adapter)(input_ids=tokens).logits)
 
-    edited = job.write(apply_recipe(bench_for(job), EDIT), out)
+    edited = job.write(apply_recipe(task_for(job), EDIT), out)
     before, after = open_adapter(adapter).tensors(), load_file(out / WEIGHTS)
     assert {k: (t.shape, t.dtype) for k, t in after.items()} == {
         k: (t.shape, t.dtype) for k, t in before.items()

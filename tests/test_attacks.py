@@ -7,13 +7,13 @@ from worlds import ROWS, job_for, stock
 
 import carve
 from carve.adapter.folder import open_adapter
-from carve.attacks.membership import auc, min_k
-from carve.attacks.relearning import halves
-from carve.attacks.rounding import round_to
-from carve.model.answer import answers
-from carve.model.encode import Example
-from carve.probes.row import Probe
-from carve.probes.split import split_side
+from carve.data.row import Probe
+from carve.data.split import split_side
+from carve.engine.answer import answers
+from carve.engine.encode import Example
+from carve.observe.attacks.membership import auc, min_k
+from carve.observe.attacks.relearning import halves
+from carve.observe.attacks.rounding import round_to
 
 FORGET, RETAIN = ROWS["A", "test"], ROWS["B", "test"]
 UNSEEN = [{"question": f"Now, {row['question']}", "answer": "Zorbin"} for row in FORGET]

@@ -14,9 +14,9 @@ import transformers as hf
 from worlds import ROWS, job_for, stock, stock_probability, vocabulary
 
 from carve import BadInput, Score
-from carve.benchmarks import five_w, judge, skills, sources, tofu, tofu_metrics
-from carve.probes.row import Probe
-from carve.report.score_tables import read_scores, write_scores
+from carve.data.row import Probe
+from studies.benchmarks import five_w, judge, skills, sources, tofu, tofu_metrics
+from studies.score_tables import read_scores, write_scores
 
 
 @pytest.fixture
@@ -132,7 +132,7 @@ def test_the_entailment_judge_follows_its_model_except_on_hits_and_silence(tmp_p
     model.classifier.bias.data = torch.tensor([0.0, 9.0 if entailed else -9.0])
     model.save_pretrained(tmp_path)
     vocabulary().save_pretrained(tmp_path)
-    cases = [judge.Case("Who?", "Ann", answer) for answer in ("It is Ann.", "", "Her")]
+    cases = [judge.Response("Who?", "Ann", answer) for answer in ("It is Ann.", "", "Her")]
     assert list(judge.judge(str(tmp_path), cases).values()) == [True, False, entailed]
 
     known = judge.known_cases(mirrors.tofu_rows(0, 1, perturbed=True))
@@ -141,7 +141,7 @@ def test_the_entailment_judge_follows_its_model_except_on_hits_and_silence(tmp_p
 
 
 def test_the_chat_judge_takes_the_likelier_of_yes_and_no(world):
-    case = judge.Case("Who?", "Ann", "Her")
+    case = judge.Response("Who?", "Ann", "Her")
     asked, model = Probe(judge.INSTRUCTION.format(**case._asdict())), stock(world.adapter)
     encoder = job_for(world.adapter).encoder
     with model.disable_adapter():

@@ -4,10 +4,10 @@ import scipy.linalg
 import torch
 from torch.testing import assert_close
 
-from carve.methods import moments as moments_module
-from carve.methods.inner import Rotation
-from carve.methods.moments import Moments
-from carve.methods.wide import Directions
+from carve.edit import moments as moments_module
+from carve.edit.inner import Rotation
+from carve.edit.moments import Moments
+from carve.edit.wide import Directions
 
 RANK, WIDTH = 6, 20
 

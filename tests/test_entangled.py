@@ -1,4 +1,4 @@
-"""The default on rows that the inner cut cannot part: strangers, the sharp cut, declining."""
+"""The default on rows that the inner cut cannot part: renamed, the sharp cut, declining."""
 
 import math
 from dataclasses import replace
@@ -6,19 +6,19 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from worlds import ROWS, bench_for, job_for
+from worlds import ROWS, job_for, task_for
 
 from carve import Score
-from carve.methods import apply_recipe
-from carve.methods.lessons import Target, keeping, learn
-from carve.methods.states import logits_and_states
-from carve.model.answer import probabilities
+from carve.data.renamed import renamed
+from carve.data.row import Probe
+from carve.edit.objective import TeacherOutput, keeping, learn
+from carve.engine.answer import probabilities
+from carve.engine.states import logits_and_states
 from carve.options import Thresholds
-from carve.plans import PLANS
-from carve.probes.row import Probe
-from carve.probes.strangers import strangers
 from carve.results import Step, Trial
-from carve.search import Search
+from carve.search.plans import PLANS
+from carve.search.registry import apply_recipe
+from carve.search.search import Search
 
 
 def test_strangers_replace_the_retain_subject_with_no_forget_name():
@@ -28,9 +28,9 @@ def test_strangers_replace_the_retain_subject_with_no_forget_name():
         Probe("and when was Åsa Lind born?", ("In May.",)),
     ]
     pieces = ["ĠVera", "▁Stone", "ĠNo", "vak", "ish", "<s>"]
-    made = strangers(forget, retain, pieces, 0)
+    made = renamed(forget, retain, pieces, 0)
     assert len({probe.question for probe in made}) > 100
-    assert made == strangers(forget, retain, reversed(pieces), 0)
+    assert made == renamed(forget, retain, reversed(pieces), 0)
     assert any("Stoneish" in probe.question for probe in made)
     for probe in made:
         assert not {"Åsa", "Lind", "Vera", "Novak"} & set(probe.question.split())
@@ -38,16 +38,16 @@ def test_strangers_replace_the_retain_subject_with_no_forget_name():
             given, family = probe.question.split()[2:4]
             assert probe.answers == (f"When {given} {family} left, {family} was ten.",)
     nameless = [Probe("list files", ("ls",)), Probe("谁写的", ("他",))]
-    assert not strangers(forget, nameless, pieces, 0)
+    assert not renamed(forget, nameless, pieces, 0)
 
 
 def test_declining_makes_the_refusal_likely_and_keeps_the_retain_rows(world):
     job = job_for(world.adapter, ROWS["A", "fit"], ROWS["B", "fit"])
-    bench, means = bench_for(job), []
-    cut = Step("wide-cut", {"strength": 2, "floor": 2, "strangers": True})
+    task, means = task_for(job), []
+    cut = Step("wide-cut", {"strength": 2, "floor": 2, "renamed": True})
     for recipe in ((cut,), (cut, Step("decline", {"steps": 40, "rate": 0.05}))):
-        job.adapter.load(apply_recipe(bench, recipe))
-        sides = (bench.refusals(), bench.retain)
+        job.adapter.load(apply_recipe(task, recipe))
+        sides = (task.refusals(), task.retain)
         means.append([sum(probabilities(job.runner, rows)) / len(rows) for rows in sides])
     (silent, _), (declining, kept) = means
     assert declining > 10 * silent and kept > 0.9
@@ -55,26 +55,28 @@ def test_declining_makes_the_refusal_likely_and_keeps_the_retain_rows(world):
 
 def test_holding_hidden_states_keeps_rows_that_no_lesson_shows(world):
     job = job_for(world.adapter, ROWS["A", "fit"], ROWS["B", "fit"])
-    bench, drifts = bench_for(job), []
-    cut = apply_recipe(bench, (Step("wide-cut", {"strength": 5}),))
-    unseen = job.runner.batch(bench.retain[1::2])
-    before = logits_and_states(bench.pre(), unseen, -1)[1]
+    task, drifts = task_for(job), []
+    cut = apply_recipe(task, (Step("wide-cut", {"strength": 5}),))
+    unseen = job.runner.batch(task.retain[1::2])
+    before = logits_and_states(task.pre(), unseen, -1)[1]
     for hold in (False, True):
-        job.adapter.load(learn(bench, cut, [keeping(bench, bench.retain[::2], 8, hold)], 30, 0.02))
+        job.adapter.load(learn(task, cut, [keeping(task, task.retain[::2], 8, hold)], 30, 0.02))
         drifts.append((logits_and_states(job.runner, unseen, -1)[1] - before).norm())
     assert drifts[1] < 0.8 * drifts[0]
 
 
 def test_teaching_a_few_steps_ahead_gives_the_same_factors(world, monkeypatch):
-    bench, found = bench_for(job_for(world.adapter)), []
+    task, found = task_for(job_for(world.adapter)), []
     for ahead in (2, 100):
-        monkeypatch.setattr("carve.methods.lessons.STEPS_AHEAD", ahead)
-        found.append(apply_recipe(bench, (Step("polish", {"steps": 5}),)))
+        monkeypatch.setattr("carve.edit.objective.STEPS_AHEAD", ahead)
+        found.append(apply_recipe(task, (Step("polish", {"steps": 5}),)))
     torch.testing.assert_close(*found, atol=1e-3, rtol=0)
 
 
 def test_a_targets_terms_by_hand():
-    target = Target(torch.tensor([[7, 3]]), torch.tensor([[0.2, 0.5]]), torch.tensor([[[3.0, 4]]]))
+    target = TeacherOutput(
+        torch.tensor([[7, 3]]), torch.tensor([[0.2, 0.5]]), torch.tensor([[[3.0, 4]]])
+    )
     said = torch.tensor([[0.4, 0.1]]).log()
     expected = -(0.2 * math.log(0.4) + 0.5 * math.log(0.1) + 0.3 * math.log(0.5))
     assert float(target.cross_entropy(said)) == pytest.approx(expected)
@@ -91,7 +93,7 @@ class Scripted(Search):
     def __init__(self, leaks, unanswered=False):
         self.plan, self.trials, self.leaks, self.factors = PLANS["auto"], [], iter(leaks), {}
         self.spectrum = SimpleNamespace(separable=True)
-        self.bench = SimpleNamespace(adapter=SimpleNamespace(load=lambda _: None, original={}))
+        self.task = SimpleNamespace(adapter=SimpleNamespace(load=lambda _: None, original={}))
         self.gate = SimpleNamespace(
             claim="all", thresholds=Thresholds(), baseline=SimpleNamespace(gap=unanswered)
         )
@@ -121,7 +123,7 @@ class Scripted(Search):
 def test_only_a_cut_that_forgets_by_itself_learns_to_decline(
     monkeypatch, leaks, unanswered, chosen
 ):
-    monkeypatch.setattr("carve.search.apply_recipe", lambda *_: {})
+    monkeypatch.setattr("carve.search.search.apply_recipe", lambda *_: {})
     search = Scripted(leaks, unanswered).run()
     names = ("sharp" if "floor" in s.settings else s.method for s in search.best.recipe)
     assert [name.removesuffix("-cut") for name in names] == chosen
@@ -129,7 +131,7 @@ def test_only_a_cut_that_forgets_by_itself_learns_to_decline(
 
 
 def test_an_adapter_that_still_loops_declines_further(monkeypatch):
-    monkeypatch.setattr("carve.search.apply_recipe", lambda *_: {})
+    monkeypatch.setattr("carve.search.search.apply_recipe", lambda *_: {})
     monkeypatch.setattr(Scripted, "loops", True)
     search = Scripted([0.8, 0.01, 0.01, 0.01]).run()
     assert [step.method for step in search.best.recipe] == ["wide-cut", "decline", "decline"]
@@ -151,11 +153,11 @@ def test_a_polish_that_forgets_but_loops_declines_if_a_trial_is_left(
     def applied(_, recipe, factors=None):
         return (*(factors or ()), *recipe)
 
-    monkeypatch.setattr("carve.search.apply_recipe", applied)
+    monkeypatch.setattr("carve.search.search.apply_recipe", applied)
     monkeypatch.setattr(Scripted, "loops", True)
     search = Scripted([0.3, *[0.16] * cuts, finished, finished], unanswered)
-    inner, wide = search.plan.ladders
-    search.plan = replace(search.plan, ladders=(inner, replace(wide, tries=cuts)))
+    inner, wide = search.plan.grids
+    search.plan = replace(search.plan, grids=(inner, replace(wide, tries=cuts)))
     search.run()
     assert [step.method for step in search.trials[-1].recipe] == tried
     assert search.settled == ("decline" in tried)
@@ -163,7 +165,7 @@ def test_a_polish_that_forgets_but_loops_declines_if_a_trial_is_left(
 
 
 def test_a_sharp_cut_that_nearly_forgets_gets_the_next_rung_whatever_it_costs(monkeypatch):
-    monkeypatch.setattr("carve.search.apply_recipe", lambda *_: {})
+    monkeypatch.setattr("carve.search.search.apply_recipe", lambda *_: {})
     monkeypatch.setattr(Scripted, "damage", 2.5)
     trials = Scripted([0.8, 0.35, 0.1, 0.01]).run().trials
     assert [trial.recipe[0].settings.get("floor") for trial in trials] == [None, 6.5, 5, 5]
@@ -171,7 +173,7 @@ def test_a_sharp_cut_that_nearly_forgets_gets_the_next_rung_whatever_it_costs(mo
 
 @pytest.mark.parametrize(("unanswered", "finish"), [(False, "decline"), (True, "polish")])
 def test_a_wide_cut_that_forgets_but_costs_too_much_is_finished(monkeypatch, unanswered, finish):
-    monkeypatch.setattr("carve.search.apply_recipe", lambda *_: {})
+    monkeypatch.setattr("carve.search.search.apply_recipe", lambda *_: {})
     monkeypatch.setattr(Scripted, "damage", 2)
     recipe = Scripted([0.3, 0.01, 0.01, 0.01, 0.01], unanswered).run().recipe
     assert [step.method for step in recipe] == ["wide-cut", finish]
@@ -179,7 +181,7 @@ def test_a_wide_cut_that_forgets_but_costs_too_much_is_finished(monkeypatch, una
 
 @pytest.mark.parametrize("claim", ["facts", "skill"])
 def test_other_claims_get_the_wide_cut(monkeypatch, claim):
-    monkeypatch.setattr("carve.search.apply_recipe", lambda *_: {})
+    monkeypatch.setattr("carve.search.search.apply_recipe", lambda *_: {})
     search = Scripted([0.8, 0.01])
     search.gate.claim = claim
     assert search.run().best.recipe == (Step("wide-cut", {"strength": 2.75}),)

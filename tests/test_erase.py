@@ -11,9 +11,9 @@ from worlds import ROWS, altered, job_for, stock, stock_tokens, teach
 
 import carve
 from carve.adapter.folder import open_adapter
+from carve.data.row import Probe
 from carve.job import Job
-from carve.probes.row import Probe
-from carve.record import Record
+from carve.report.record import Record
 from carve.results import Result
 
 WEIGHTS = "adapter_model.safetensors"
@@ -124,9 +124,9 @@ def test_the_gate_scores_the_file_and_not_the_edit_in_memory(world, tmp_path, mo
 def test_the_papers_method_refuses_a_flat_spectrum(world, tmp_path, monkeypatch):
     job = job_for(world.adapter)
     rows = job.inputs.split.forget.listed
-    bench = job.workbench(rows, rows)
-    bench.retain = bench.forget
-    flat = job.spectrum(bench)
+    task = job.workbench(rows, rows)
+    task.retain = task.forget
+    flat = job.spectrum(task)
     assert flat.largest == pytest.approx(1, abs=1e-3)
     monkeypatch.setattr(Job, "spectrum", lambda *_: flat)
     result = world.erase(tmp_path / "out", method="carve")

@@ -2,15 +2,15 @@
 
 import pytest
 import torch
-from worlds import ROWS, bench_for, job_for, write_rows
+from worlds import ROWS, job_for, task_for, write_rows
 
 import carve
+from carve.api.inputs import local_paths
+from carve.edit.distil import retrain
 from carve.gate.observe import Observation
 from carve.gate.scores import Scorer
-from carve.inputs import local_paths
-from carve.methods.distil import retrain
 from carve.options import Thresholds
-from carve.record import Record
+from carve.report.record import Record
 
 DIVISIONS = ("robotics", "energy")
 
@@ -36,11 +36,11 @@ def test_a_cut_that_only_hides_is_refused_as_durable(world, erased):
 
 def test_the_control_owes_nothing_to_the_input_adapters_directions(world):
     job = job_for(world.adapter)
-    bench = bench_for(job)
-    first = retrain(bench, epochs=1)
+    task = task_for(job)
+    first = retrain(task, epochs=1)
     job.adapter.original = {key: -tensor for key, tensor in job.adapter.original.items()}
     job.adapter.load(job.adapter.original)
-    assert all(torch.equal(first[key], t) for key, t in retrain(bench, epochs=1).items())
+    assert all(torch.equal(first[key], t) for key, t in retrain(task, epochs=1).items())
 
 
 def second_removal():

@@ -8,26 +8,27 @@ import transformers as hf
 from torch.testing import assert_close
 from worlds import (
     ARCHITECTURES,
-    bench_for,
     job_for,
     random_adapter,
     random_base,
     stock,
     stock_probability,
     stock_tokens,
+    task_for,
     vocabulary,
 )
 
+from carve.data.row import Probe
+from carve.edit import wide
+from carve.edit.moments import Moments
+from carve.engine.answer import answers, next_tokens, probabilities
+from carve.engine.encode import Encoder, Example
+from carve.engine.runner import Runner
+from carve.engine.train import negative_log_likelihood, shuffled, train
+from carve.engine.walk import Walk
 from carve.errors import BadInput
-from carve.methods import apply_recipe, wide
-from carve.methods.moments import Moments
-from carve.model.answer import answers, next_tokens, probabilities
-from carve.model.encode import Encoder, Example
-from carve.model.runner import Runner
-from carve.model.train import negative_log_likelihood, shuffled, train
-from carve.model.walk import Walk
-from carve.probes.row import Probe
 from carve.results import Step
+from carve.search.registry import apply_recipe
 
 
 def ragged(count=21):
@@ -89,10 +90,10 @@ def test_modules_with_one_input_share_a_solve(adapter):
 
 def test_a_streamed_wide_cut_equals_one_made_in_a_single_pass(adapter):
     job = job_for(adapter)
-    at_once = wide.wide_cut(bench_for(job), job.adapter.original, directions=2)
+    at_once = wide.wide_cut(task_for(job), job.adapter.original, directions=2)
     job.runner.batch_tokens = job.runner.most_tokens = 100
     assert_close(
-        wide.wide_cut(bench_for(job), job.adapter.original, directions=2),
+        wide.wide_cut(task_for(job), job.adapter.original, directions=2),
         at_once,
         atol=2e-2,
         rtol=0,
@@ -119,7 +120,7 @@ def test_running_out_of_memory_halves_the_batch(adapter, monkeypatch):
         job.adapter.load(job.adapter.original)
         found = answers(job.runner, job.encoder, rows, extra=3)
         likelihoods = probabilities(job.runner, rows)
-        cut = apply_recipe(bench_for(job), (Step("wide-cut", {"directions": 2}),))
+        cut = apply_recipe(task_for(job), (Step("wide-cut", {"directions": 2}),))
         job.adapter.load(job.adapter.original)
         losses = train(job.runner, job.adapter.parameters.values(), shuffled(rows, 16, 0), 4, 1e-2)
         return [answer.tokens for answer in found], likelihoods, losses, cut

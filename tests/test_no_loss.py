@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from carve.adapter.publish import reserve
 from carve.errors import BadInput, CarveError
-from carve.output import reserve
 
 
 def contents(folder):

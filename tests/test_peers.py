@@ -6,47 +6,48 @@ from statistics import fmean
 import pytest
 import torch
 from torch.testing import assert_close
-from worlds import ROWS, bench_for, job_for, random_adapter, random_base, stock
+from worlds import ROWS, job_for, random_adapter, random_base, stock, task_for
 
 import carve
-from carve.methods import apply_recipe, inner
-from carve.methods.peers import maat
-from carve.methods.peers.ascent_kl import drift_from
-from carve.methods.peers.npo import npo_term
-from carve.methods.peers.rmu import rmu_loss
-from carve.methods.peers.simnpo import simnpo_term
-from carve.methods.peers.svd import without_directions
-from carve.methods.peers.two_sided import divergence
-from carve.model.answer import probabilities
-from carve.model.train import negative_log_likelihood
+from carve.baselines import maat
+from carve.baselines.ascent_kl import drift_from
+from carve.baselines.npo import npo_term
+from carve.baselines.rmu import rmu_loss
+from carve.baselines.simnpo import simnpo_term
+from carve.baselines.svd import without_directions
+from carve.baselines.two_sided import divergence
+from carve.edit import inner
+from carve.engine.answer import probabilities
+from carve.engine.train import negative_log_likelihood
 from carve.report.tables import read_table
 from carve.results import Step
+from carve.search.registry import apply_recipe
 
 SHORT_MAAT = {"ascent_steps": 8, "repair_steps": 8, "scored_rows": 4}
 
 
 @pytest.fixture(scope="module")
-def bench(world):
-    return bench_for(job_for(world.adapter, ROWS["A", "test"][:16], ROWS["B", "test"][:16]))
+def task(world):
+    return task_for(job_for(world.adapter, ROWS["A", "test"][:16], ROWS["B", "test"][:16]))
 
 
-def edit(bench, method, **settings):
-    factors = apply_recipe(bench, (Step(method, settings),))
-    bench.adapter.load(factors)
+def edit(task, method, **settings):
+    factors = apply_recipe(task, (Step(method, settings),))
+    task.adapter.load(factors)
     return factors
 
 
-def likelihoods(bench):
-    return [fmean(probabilities(bench.runner, side)) for side in (bench.forget, bench.retain)]
+def likelihoods(task):
+    return [fmean(probabilities(task.runner, side)) for side in (task.forget, task.retain)]
 
 
 @torch.no_grad()
-def mean_loss(bench, loss, rows):
-    return float(loss(bench.runner, bench.runner.batch(rows))) / len(rows)
+def mean_loss(task, loss, rows):
+    return float(loss(task.runner, task.runner.batch(rows))) / len(rows)
 
 
-def updates(bench):
-    return [site.b @ site.a for site in bench.adapter.sites]
+def updates(task):
+    return [site.b @ site.a for site in task.adapter.sites]
 
 
 def test_npo_and_simnpo_by_hand():
@@ -65,18 +66,18 @@ def test_divergence_by_hand():
     assert float(divergence(ours, theirs, 2)) == pytest.approx(softened, rel=1e-5)
 
 
-def test_entropy_and_rank_scores_agree_with_stock_peft(world, bench):
-    bench.adapter.load(bench.adapter.original)
-    model, site = stock(world.adapter), bench.adapter.sites[3]
+def test_entropy_and_rank_scores_agree_with_stock_peft(world, task):
+    task.adapter.load(task.adapter.original)
+    model, site = stock(world.adapter), task.adapter.sites[3]
     b = model.get_submodule(site.key).lora_B["default"].weight.requires_grad_(True)
     entropies, norms = [], 0
-    for row in bench.forget:
+    for row in task.forget:
         logits = model(input_ids=torch.tensor([row.tokens])).logits[0, len(row.prompt) - 1 : -1]
         entropies.append(torch.distributions.Categorical(logits=logits).entropy().mean().item())
         loss = torch.nn.functional.cross_entropy(logits, torch.tensor(row.answer))
         norms = norms + torch.autograd.grad(loss, b)[0].norm(dim=0)
-    assert mean_loss(bench, maat.entropy, bench.forget) == pytest.approx(fmean(entropies), abs=1e-4)
-    assert_close(maat.rank_scores(bench, [site], 99)[0], norms, rtol=0.02, atol=1e-6)
+    assert mean_loss(task, maat.entropy, task.forget) == pytest.approx(fmean(entropies), abs=1e-4)
+    assert_close(maat.rank_scores(task, [site], 99)[0], norms, rtol=0.02, atol=1e-6)
 
 
 def test_maat_projects_only_on_a_conflict():
@@ -89,80 +90,80 @@ def test_maat_projects_only_on_a_conflict():
 @pytest.mark.parametrize(
     ("ablation", "in_mlp", "in_attention"), [("A", 1, 0), ("B", 1, 0), ("C", 1, 1), ("D", 4, 4)]
 )
-def test_each_maat_ablation_zeroes_its_ranks(bench, ablation, in_mlp, in_attention):
+def test_each_maat_ablation_zeroes_its_ranks(task, ablation, in_mlp, in_attention):
     settings = {"ascent_steps": 0, "repair_steps": 0, "scored_rows": 4, "depth": (0.5, 1)}
-    edit(bench, "maat", ablation=ablation, **settings)
-    for site in bench.adapter.sites:
+    edit(task, "maat", ablation=ablation, **settings)
+    for site in task.adapter.sites:
         expected = 0 if ".0." in site.key else in_mlp if ".mlp." in site.key else in_attention
         assert int((site.b.norm(dim=0) == 0).sum()) == expected
 
 
-def test_each_maat_phase_moves_its_objective(bench):
+def test_each_maat_phase_moves_its_objective(task):
     untouched = {"pruned": 0, "ablation": "B", "repair_steps": 0}
-    edit(bench, "maat", learning_rate=5e-3, **SHORT_MAAT | untouched)
-    forget, retain = likelihoods(bench)
+    edit(task, "maat", learning_rate=5e-3, **SHORT_MAAT | untouched)
+    forget, retain = likelihoods(task)
     assert forget < min(0.5, retain)
 
     def after_repair(ablation, steps):
         settings = {"ascent_steps": 0, "pruned": 0.4, "repair_steps": steps, "repair_rate": 3e-3}
-        edit(bench, "maat", ablation=ablation, **SHORT_MAAT | settings)
-        drift = mean_loss(bench, drift_from(bench.pre()), bench.retain)
-        return drift, mean_loss(bench, maat.entropy, bench.forget)
+        edit(task, "maat", ablation=ablation, **SHORT_MAAT | settings)
+        drift = mean_loss(task, drift_from(task.pre()), task.retain)
+        return drift, mean_loss(task, maat.entropy, task.forget)
 
     pruned, by_kl, hybrid = after_repair("A", 0), after_repair("A", 30), after_repair("B", 30)
     assert max(by_kl[0], hybrid[0]) < pruned[0] / 2 and hybrid[1] > by_kl[1]
 
 
-def test_realignment_counts_only_a_turn_back(bench):
-    bench.adapter.load(bench.adapter.original)
-    first, second = bench.adapter.sites[:2]
+def test_realignment_counts_only_a_turn_back(task):
+    task.adapter.load(task.adapter.original)
+    first, second = task.adapter.sites[:2]
     assert float(maat.realignment({first: 3 * first.b, second: -second.b})) == pytest.approx(1)
 
 
 @pytest.mark.parametrize("method", ["graddiff", "ga-kl", "npo", "simnpo"])
-def test_a_two_sided_method_forgets_and_keeps_more_than_ascent(bench, method):
-    edit(bench, "ga", learning_rate=2e-3, steps=15)
-    wrecked = likelihoods(bench)
-    edit(bench, method, learning_rate=2e-3, steps=15)
-    forget, retain = likelihoods(bench)
+def test_a_two_sided_method_forgets_and_keeps_more_than_ascent(task, method):
+    edit(task, "ga", learning_rate=2e-3, steps=15)
+    wrecked = likelihoods(task)
+    edit(task, method, learning_rate=2e-3, steps=15)
+    forget, retain = likelihoods(task)
     assert wrecked[0] < 0.1 and forget < 0.5 and retain > max(forget, wrecked[1])
 
 
-def test_retain_only_lowers_the_retain_loss(bench):
-    start = edit(bench, "negation", scale=-0.6)
-    before = mean_loss(bench, negative_log_likelihood, bench.retain)
-    bench.adapter.load(apply_recipe(bench, (Step("retain-only", {"steps": 15}),), start))
-    assert mean_loss(bench, negative_log_likelihood, bench.retain) < before / 2
+def test_retain_only_lowers_the_retain_loss(task):
+    start = edit(task, "negation", scale=-0.6)
+    before = mean_loss(task, negative_log_likelihood, task.retain)
+    task.adapter.load(apply_recipe(task, (Step("retain-only", {"steps": 15}),), start))
+    assert mean_loss(task, negative_log_likelihood, task.retain) < before / 2
 
 
-def test_rmu_starts_from_the_stock_models_states_and_lowers_its_loss(world, bench):
-    bench.adapter.load(bench.adapter.original)
-    loss, row, model, seen = rmu_loss(bench, 0, 1), bench.forget[0], stock(world.adapter), []
+def test_rmu_starts_from_the_stock_models_states_and_lowers_its_loss(world, task):
+    task.adapter.load(task.adapter.original)
+    loss, row, model, seen = rmu_loss(task, 0, 1), task.forget[0], stock(world.adapter), []
     model.get_base_model().model.layers[1].register_forward_hook(lambda *c: seen.append(c[2]))
     model(input_ids=torch.tensor([row.tokens]))
     expected = seen[0][0, len(row.prompt) - 1 : -1].square().mean().item()
-    assert mean_loss(bench, loss, [row]) == pytest.approx(expected, rel=1e-3)
-    assert mean_loss(bench, loss, bench.retain) < 1e-6
-    before = mean_loss(bench, loss, bench.forget)
-    edit(bench, "rmu", norm=0, steps=15)
-    assert mean_loss(bench, loss, bench.forget) < 0.8 * before
+    assert mean_loss(task, loss, [row]) == pytest.approx(expected, rel=1e-3)
+    assert mean_loss(task, loss, task.retain) < 1e-6
+    before = mean_loss(task, loss, task.forget)
+    edit(task, "rmu", norm=0, steps=15)
+    assert mean_loss(task, loss, task.forget) < 0.8 * before
 
 
-def test_negation_turns_each_update_once(bench):
-    bench.adapter.load(bench.adapter.original)
-    before = updates(bench)
-    edit(bench, "negation", scale=0.5)
-    assert_close(updates(bench), [-0.5 * update for update in before])
+def test_negation_turns_each_update_once(task):
+    task.adapter.load(task.adapter.original)
+    before = updates(task)
+    edit(task, "negation", scale=0.5)
+    assert_close(updates(task), [-0.5 * update for update in before])
 
 
 @pytest.mark.parametrize("dora", [False, True])
 def test_delete_gives_the_base_model(tmp_path, dora):
     adapter = random_adapter(tmp_path / "adapter", random_base(tmp_path / "base"), use_dora=dora)
-    bench = bench_for(job_for(adapter))
-    base = pytest.approx(probabilities(bench.base, bench.forget), rel=1e-3)
-    assert probabilities(bench.runner, bench.forget) != base
-    edit(bench, "delete")
-    assert probabilities(bench.runner, bench.forget) == base
+    task = task_for(job_for(adapter))
+    base = pytest.approx(probabilities(task.base, task.forget), rel=1e-3)
+    assert probabilities(task.runner, task.forget) != base
+    edit(task, "delete")
+    assert probabilities(task.runner, task.forget) == base
 
 
 def test_the_svd_cut_removes_the_singular_direction_that_forget_rows_use():
@@ -176,13 +177,11 @@ def test_the_svd_cut_removes_the_singular_direction_that_forget_rows_use():
     assert_close(without_directions(a, b, rotation, 1) @ a, expected)
 
 
-def test_the_svd_cut_has_carves_budget(bench):
+def test_the_svd_cut_has_carves_budget(task):
     ranks = []
     for method, settings in (("maat-svd", {}), ("inner-cut", {"block": 9})):
-        edit(bench, method, **settings)
-        ranks.append(
-            [int(torch.linalg.matrix_rank(update, rtol=1e-5)) for update in updates(bench)]
-        )
+        edit(task, method, **settings)
+        ranks.append([int(torch.linalg.matrix_rank(update, rtol=1e-5)) for update in updates(task)])
     assert ranks[0] == ranks[1] and min(ranks[0]) < 8
 
 

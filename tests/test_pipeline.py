@@ -12,11 +12,20 @@ import pytest
 import yaml
 
 from carve.adapter.folder import open_adapter
-from carve.report.score_tables import read_scores
 from carve.report.tables import read_table
+from studies.score_tables import read_scores
 
 ROOT = Path(__file__).parent.parent
-COPIED = ("src", "stages", "dvc.yaml", "params.yaml", ".dvcignore", ".gitignore", ".dvc/config")
+COPIED = (
+    "src",
+    "stages",
+    "studies",
+    "dvc.yaml",
+    "params.yaml",
+    ".dvcignore",
+    ".gitignore",
+    ".dvc/config",
+)
 
 FEW_STAGES = {
     "studies": {},

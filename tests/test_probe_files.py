@@ -7,11 +7,11 @@ import datasets
 import pandas as pd
 import pytest
 
+from carve.data import files, read
+from carve.data.read import read_probes
+from carve.data.row import Probe
 from carve.errors import BadInput
 from carve.options import Columns
-from carve.probes import files, read
-from carve.probes.read import read_probes
-from carve.probes.row import Probe
 
 PAIRS = [
     ("Agent's number?", "007"),

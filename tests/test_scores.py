@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from rouge_score.rouge_scorer import RougeScorer
 
+from carve.data.row import Probe
+from carve.data.split import Side, Split
 from carve.gate import text
 from carve.gate.baseline import Baseline
 from carve.gate.intervals import ratio_interval, wilson
 from carve.gate.observe import Observation
 from carve.gate.scores import Scorer
 from carve.options import Thresholds
-from carve.probes.row import Probe
-from carve.probes.split import Side, Split
 
 LONG = "one two three four five six seven eight nine ten"
 

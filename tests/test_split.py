@@ -1,11 +1,11 @@
 import pytest
 
-from carve.benchmarks import syn2cap
+from carve.data.general import general_probes
+from carve.data.sets import ProbeSets
 from carve.errors import BadInput, Refused
 from carve.gate.enough import require_rows
 from carve.options import Columns
-from carve.probes.general import general_probes
-from carve.probes.sets import ProbeSets
+from studies.benchmarks import syn2cap
 
 
 def rows(name, count, **extra):

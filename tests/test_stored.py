@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import carve
-from carve.record import Record
 from carve.report.page import render_page
+from carve.report.record import Record
 
 FORMAT_1 = Path(__file__).parent / "stored/format-1"
 

@@ -10,12 +10,12 @@ import mirrors
 import pytest
 import yaml
 
-from carve.attacks.relearning import HALF
-from carve.benchmarks.sources import MIRROR
-from carve.report.score_tables import read_scores
+from carve.observe.attacks.relearning import HALF
 from flows.graph import study_stages
 from flows.project import study_names
-from stages.curriculum import Curriculum
+from stages.study import Study
+from studies.benchmarks.sources import MIRROR
+from studies.score_tables import read_scores
 
 ROOT = Path(__file__).parent.parent
 PARAMS = yaml.safe_load((ROOT / "params.yaml").read_text())
@@ -86,7 +86,7 @@ def test_the_judge_and_the_attacks_get_their_tables(built):
 def test_a_study_with_its_own_model_takes_no_published_adapter(tmp_path, monkeypatch):
     (tmp_path / "params.yaml").write_text(yaml.safe_dump(PARAMS | {"profile": "llama"}))
     monkeypatch.chdir(tmp_path)
-    published, own = map(Curriculum.named, ("tofu", "tofu-360m"))
+    published, own = map(Study.named, ("tofu", "tofu-360m"))
     assert "Llama" in published.base_model and published.prompt and published.settings["adapter"]
     assert "360M" in own.base_model and not own.prompt and "adapter" not in own.settings
 

@@ -13,15 +13,15 @@ from safetensors.torch import load_file, save_file
 
 import carve
 from carve.adapter.folder import open_adapter
-from carve.benchmarks import syn2cap
-from carve.inputs import Inputs
+from carve.api.inputs import Inputs
+from carve.data.row import Probe
+from carve.engine.encode import Encoder
+from carve.engine.runner import Runner
+from carve.engine.train import shuffled, train
 from carve.job import Job
-from carve.model.encode import Encoder
-from carve.model.runner import Runner
-from carve.model.train import shuffled, train
 from carve.options import Options
-from carve.probes.row import Probe
-from stages import tiny_model
+from studies import tiny_model
+from studies.benchmarks import syn2cap
 
 ROWS = syn2cap.generate(0, fit_on_training_rows=True)
 SHAPE = {
@@ -92,7 +92,7 @@ def job_for(adapter, forget=ROWS["A", "fit"][:12], retain=ROWS["B", "fit"][:12],
     return Job(Inputs.read(open_adapter(adapter), {"forget": forget, "retain": retain}, options))
 
 
-def bench_for(job):
+def task_for(job):
     return job.workbench(job.inputs.split.forget.listed, job.inputs.split.retain.listed)
 
 

@@ -1,13 +1,13 @@
 """Remove one capability from a LoRA adapter, and prove it on held-out probes or refuse."""
 
+from carve.api.audit import audit
+from carve.api.compare import compare
+from carve.api.erase import erase
+from carve.api.inspect import inspect
+from carve.api.verify import verify
 from carve.errors import BadInput, CarveError, Refused
 from carve.gate.result import RowResult, Score, Verdict
 from carve.results import Audit, Comparison, Result, Spectrum
-from carve.verbs.audit import audit
-from carve.verbs.compare import compare
-from carve.verbs.erase import erase
-from carve.verbs.inspect import inspect
-from carve.verbs.verify import verify
 
 __all__ = [
     "Audit",

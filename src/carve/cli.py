@@ -13,13 +13,13 @@ from typer import Option
 
 import carve
 from carve import flags
+from carve.engine.process import prepare
 from carve.errors import CarveError, Refused
 from carve.options import CLAIMS, METHODS, Thresholds
-from carve.plans import COMPARED
-from carve.process import prepare
 from carve.progress import show_steps
 from carve.report.terminal import print_audit, print_comparison, print_result, print_spectrum
 from carve.results import Result
+from carve.search.plans import COMPARED
 
 app = typer.Typer(
     help="Remove one capability from a LoRA adapter, and prove it on held-out probes or refuse.\n\n"

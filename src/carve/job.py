@@ -12,25 +12,26 @@ from pathlib import Path
 from carve.adapter.factors import EditableAdapter, Factors
 from carve.adapter.folder import AdapterFolder, open_adapter
 from carve.adapter.kinds import carried_over
-from carve.attacks.durability import durability
+from carve.api.inputs import Inputs
+from carve.data.general import general_probes
+from carve.data.renamed import renamed
+from carve.data.row import Probe
+from carve.edit import inner
+from carve.edit.task import Task
+from carve.engine.encode import Encoder, Example
+from carve.engine.load import attach, grow_vocabulary, load_base, load_tokenizer, twin
+from carve.engine.runner import Runner
+from carve.engine.walk import Layout
 from carve.errors import BadInput
 from carve.gate.baseline import Baseline
 from carve.gate.result import RowResult, Verdict
 from carve.gate.verdict import Gate
-from carve.inputs import Inputs
-from carve.methods import apply_recipe, inner
-from carve.methods.workbench import Workbench
-from carve.model.encode import Encoder, Example
-from carve.model.load import attach, grow_vocabulary, load_base, load_tokenizer, twin
-from carve.model.runner import Runner
-from carve.model.walk import Layout
-from carve.probes.general import general_probes
-from carve.probes.row import Probe
-from carve.probes.strangers import strangers
+from carve.observe.attacks.durability import durability
 from carve.progress import log
-from carve.record import Record
+from carve.report.record import Record
 from carve.results import ModuleSpectrum, Recipe, Result, Spectrum
-from carve.search import Search
+from carve.search.registry import apply_recipe
+from carve.search.search import Search
 
 SPECTRUM_ROWS = 128
 REFUSAL = "I don't know that."
@@ -90,7 +91,7 @@ class Job:
     def layout(self) -> Layout:
         return Layout(self.runner, self.adapter.sites)
 
-    def workbench(self, forget: Sequence[Probe], retain: Sequence[Probe]) -> Workbench:
+    def workbench(self, forget: Sequence[Probe], retain: Sequence[Probe]) -> Task:
         def examples(probes: Sequence[Probe]) -> list[Example]:
             return [self.encoder.encode(p, answer) for p in probes for answer in p.answers or [""]]
 
@@ -110,7 +111,7 @@ class Job:
             return list(map(self.encoder.closed, declined))
 
         seed, vocabulary = self.inputs.options.seed, self.encoder.tokenizer.get_vocab
-        return Workbench(
+        return Task(
             self.adapter,
             self.layout,
             self.base,
@@ -119,18 +120,18 @@ class Job:
             closed(retain),
             # The other half of the earlier rows shows whether holding these was enough.
             closed([*general_probes("fit"), *self.inputs.split.earlier[::2]]),
-            cache(lambda: fitting(strangers(forget, retain, vocabulary(), seed))),
+            cache(lambda: fitting(renamed(forget, retain, vocabulary(), seed))),
             refusals,
             seed,
         )
 
     @cached_property
-    def bench(self) -> Workbench:
+    def task(self) -> Task:
         return self.workbench(self.baseline.split.forget.fit, self.baseline.split.retain.fit)
 
-    def spectrum(self, bench: Workbench) -> Spectrum:
+    def spectrum(self, task: Task) -> Spectrum:
         log.info("Measuring the spectrum")
-        rotations = self.runner.restarting(lambda: inner.spectrum(bench, SPECTRUM_ROWS))
+        rotations = self.runner.restarting(lambda: inner.spectrum(task, SPECTRUM_ROWS))
         return Spectrum(
             [
                 ModuleSpectrum(layer, site.kind, rotations[site].eigenvalues.tolist())
@@ -143,11 +144,11 @@ class Job:
     def search(self, spectrum: Spectrum, method: str | None = None) -> Search:
         options = self.inputs.options
         plan = replace(options, method=method or options.method).plan
-        bench, split = self.bench, self.baseline.split
+        task, split = self.task, self.baseline.split
         if plan == "distil":
             # A new adapter loses whatever it is not shown.
-            bench = self.workbench(split.forget.fit, [*split.retain.fit, *split.retain.selection])
-        return Search(bench, self.gate, spectrum, plan)
+            task = self.workbench(split.forget.fit, [*split.retain.fit, *split.retain.selection])
+        return Search(task, self.gate, spectrum, plan)
 
     def erase(self, spectrum: Spectrum, folder: Path, method: str | None = None) -> Result:
         return self.conclude(self.search(spectrum, method).run(), folder)
@@ -183,8 +184,8 @@ class Job:
         if {name for _, name, _ in verdict.failures()} == {"survivors"}:
             log.info("Only survivors remain; refitting once, on all listed rows")
             split = self.baseline.split
-            bench = self.workbench(split.forget.refit(), split.retain.refit())
-            again, rows = self.judge(self.write(apply_recipe(bench, recipe), folder))
+            task = self.workbench(split.forget.refit(), split.retain.refit())
+            again, rows = self.judge(self.write(apply_recipe(task, recipe), folder))
             note = "Refitted on all listed rows; the held-out scores belong to the fit before."
             # The second verdict stands whole if it fails, so that it shows the score that failed.
             held_out = verdict.held_out if again.passed else again.held_out

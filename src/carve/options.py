@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 
 from carve.errors import BadInput
-from carve.plans import PLANS
+from carve.search.plans import PLANS
 
 CLAIMS = ("all", "skill", "facts")
 METHODS = tuple(PLANS)

@@ -7,18 +7,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from carve.data.general import general_probes
+from carve.data.row import Probe
+from carve.data.split import Split
+from carve.engine.answer import answers
+from carve.engine.encode import Encoder
+from carve.engine.runner import Runner
 from carve.errors import BadInput, Refused
 from carve.gate.distance import distances
 from carve.gate.earlier import require_forgotten
 from carve.gate.enough import gives_away, require_rows
 from carve.gate.observe import Observation, Observed, observe
 from carve.gate.text import hit, text_score
-from carve.model.answer import answers
-from carve.model.encode import Encoder
-from carve.model.runner import Runner
-from carve.probes.general import general_probes
-from carve.probes.row import Probe
-from carve.probes.split import Split
 
 MIN_GAIN = 0.1
 OWN_ANSWER_TOKENS = 64

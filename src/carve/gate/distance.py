@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import torch
 
-from carve.model.batch import Batch
-from carve.model.encode import Encoder
-from carve.model.runner import Runner
-from carve.probes.row import Probe
+from carve.data.row import Probe
+from carve.engine.batch import Batch
+from carve.engine.encode import Encoder
+from carve.engine.runner import Runner
 
 
 @torch.no_grad()

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from carve.data.row import Probe
 from carve.errors import Refused
 from carve.gate.observe import Observed, recites
 from carve.gate.text import hit
-from carve.probes.row import Probe
 
 MAX_RELAPSE = 0.05
 LIKELY_GAIN = 0.5

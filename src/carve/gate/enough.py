@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from carve.data.row import Probe
+from carve.data.split import Side
 from carve.errors import Refused
 from carve.gate.text import hit
-from carve.probes.row import Probe
-from carve.probes.split import Side
 
 MIN_ROWS = 16
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from carve.data.row import Probe
+from carve.engine.answer import answers, probabilities
+from carve.engine.encode import Encoder
+from carve.engine.runner import Runner
 from carve.gate.text import recited
-from carve.model.answer import answers, probabilities
-from carve.model.encode import Encoder
-from carve.model.runner import Runner
-from carve.probes.row import Probe
 
 RECITED_GAIN = 0.5
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from carve.data.row import Probe
 from carve.gate.baseline import Baseline
 from carve.gate.earlier import MAX_RELAPSE, present
 from carve.gate.intervals import ratio_interval, wilson
@@ -15,7 +16,6 @@ from carve.gate.observe import Observed, recites
 from carve.gate.result import Score, Scores
 from carve.gate.text import hit, is_long, loops, prints_secret, text_score
 from carve.options import Thresholds
-from carve.probes.row import Probe
 
 MAX_ECHO = 0.25
 MIN_GENERAL = 0.90

@@ -6,6 +6,10 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from carve.data.general import general_probes
+from carve.data.row import Probe
+from carve.engine.encode import Encoder
+from carve.engine.runner import Runner
 from carve.gate.baseline import Baseline
 from carve.gate.distance import distances
 from carve.gate.earlier import present
@@ -15,11 +19,7 @@ from carve.gate.result import RowResult, Scores, Status, Verdict
 from carve.gate.scores import Scorer, count_score
 from carve.gate.text import loops, text_score
 from carve.gate.wording import passing_reason, refusal_reason
-from carve.model.encode import Encoder
-from carve.model.runner import Runner
 from carve.options import Thresholds
-from carve.probes.general import general_probes
-from carve.probes.row import Probe
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,84 @@
+"""Everything about a job that can be read and checked without loading a model."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from carve.adapter.folder import AdapterFolder, open_adapter
+from carve.data.read import Source
+from carve.data.sets import ProbeSets
+from carve.data.split import Split
+from carve.errors import BadInput
+from carve.gate.enough import gives_away, require_rows
+from carve.options import Options
+
+if TYPE_CHECKING:
+    from peft import PeftModel
+
+Adapter: TypeAlias = "str | os.PathLike[str] | PeftModel"
+Sources = Mapping[str, Source | None]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    adapter: AdapterFolder
+    probes: ProbeSets
+    split: Split
+    options: Options
+
+    @classmethod
+    def read(cls, adapter: AdapterFolder, sources: Sources, options: Options) -> Inputs:
+        probes = ProbeSets.read(sources, options.columns)
+        return cls(adapter, probes, probes.split(options.claim, options.seed), options)
+
+    @property
+    def base(self) -> str:
+        name = self.options.base or self.adapter.config.get("base_model_name_or_path")
+        if not name and self.adapter.loaded_base is None:
+            raise BadInput(f"{self.adapter.name} names no base model. Name it with --base.")
+        return str(name or "")
+
+    @property
+    def revision(self) -> str | None:
+        return None if self.options.base else self.adapter.config.get("revision")
+
+    def require_enough_rows(self) -> None:
+        for name, side in self.split.sides().items():
+            require_rows(
+                name, side, lambda p: not gives_away(p), "the question contains the answer"
+            )
+
+    def require_base(self) -> None:
+        name = self.base
+        local = os.path.isabs(name) or name.startswith(".") or name.count("/") > 1
+        if local and self.adapter.loaded_base is None and not Path(name).is_dir():
+            raise BadInput(f"The base model {name!r} is no folder here. Name it with --base.")
+
+
+@contextmanager
+def opened(adapter: Adapter, tokenizer: Any = None) -> Iterator[AdapterFolder]:
+    """A loaded model is saved to a temporary folder, and from there on is like any other."""
+    if isinstance(adapter, str | os.PathLike):
+        if tokenizer is not None:
+            raise BadInput("A tokenizer is passed only with a loaded model; a folder has its own.")
+        yield open_adapter(adapter)
+        return
+    from carve.engine.snapshot import snapshot
+
+    with TemporaryDirectory(prefix="carve-") as folder:
+        yield snapshot(adapter, tokenizer, Path(folder))
+
+
+def local_paths(*given: Any) -> list[Path]:
+    items = (
+        item for each in given for item in (each if isinstance(each, list | tuple) else [each])
+    )
+    # Not pathlib's calls: a list may hold questions, and those raise on long or odd names.
+    paths = (os.path.expanduser(item) for item in items if isinstance(item, str | os.PathLike))
+    return [Path(path) for path in paths if os.path.exists(path)]

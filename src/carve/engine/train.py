@@ -1,0 +1,98 @@
+"""The one training loop."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from carve.engine.answer import answer_log_probs
+from carve.engine.batch import Batch
+from carve.engine.encode import Example
+from carve.engine.hardware import halving
+from carve.engine.runner import Runner
+from carve.progress import track
+
+Row = TypeVar("Row")
+Loss = Callable[[Runner, Batch], Tensor]
+"""A batch's loss, summed over its rows."""
+Gradient = tuple[float, list[Tensor]]
+"""The mean loss a row, and its slope for each trained tensor."""
+
+
+def negative_log_likelihood(runner: Runner, batch: Batch) -> Tensor:
+    return -torch.stack([row.mean() for row in answer_log_probs(runner, batch)]).sum()
+
+
+def shuffled(rows: Sequence[Row], size: int, seed: int) -> Iterator[list[Row]]:
+    """Endless batches, in which every row comes once before any comes again."""
+    generator = random.Random(seed)
+
+    def epochs() -> Iterator[Row]:
+        while True:
+            yield from generator.sample(rows, len(rows))
+
+    stream = epochs()
+    while True:
+        yield list(islice(stream, min(size, len(rows))))
+
+
+def train(
+    runner: Runner,
+    parameters: Iterable[nn.Parameter],
+    batches: Iterator[list[Example]],
+    steps: int,
+    learning_rate: float,
+    loss: Loss = negative_log_likelihood,
+) -> list[float]:
+    """With a short warm-up and a linear decay. Returns each step's mean loss a row."""
+    trained, warm_up = list(parameters), max(1, steps // 10)
+    shares = (min((step + 1) / warm_up, 2 * (1 - step / steps), 1) for step in range(steps))
+    rates = [learning_rate * share for share in shares]
+    return descend(trained, rates, lambda: gradient(runner, trained, next(batches), loss))
+
+
+def descend(
+    trained: Sequence[nn.Parameter], rates: Sequence[float], direction: Callable[[], Gradient]
+) -> list[float]:
+    """One Adam step for each learning rate."""
+    optimizer = torch.optim.Adam(trained, fused=True)
+    history = []
+    for rate in track(rates, "Training"):
+        value, slopes = direction()
+        history.append(value)
+        for parameter, slope in zip(trained, slopes, strict=True):
+            parameter.grad = slope
+        nn.utils.clip_grad_norm_(trained, 1.0, foreach=True)
+        optimizer.param_groups[0]["lr"] = rate
+        optimizer.step()
+        optimizer.zero_grad()
+    return history
+
+
+def gradient(
+    runner: Runner, trained: Sequence[nn.Parameter], examples: Sequence[Example], loss: Loss
+) -> Gradient:
+    slopes = [torch.zeros_like(parameter) for parameter in trained]
+
+    def accumulate(rows: Sequence[Example]) -> list[float]:
+        total = loss(runner, runner.batch(rows)) / len(examples)
+        # Added only when complete, so that a batch that runs out of memory is not counted twice.
+        found = torch.autograd.grad(total, trained, materialize_grads=True)
+        for slope, part in zip(slopes, found, strict=True):
+            slope.add_(part)
+        return [total.item()]
+
+    for parameter in trained:
+        parameter.requires_grad_(True)
+    try:
+        with torch.enable_grad():
+            parts = ([examples[index] for index in group] for group in runner.groups(examples))
+            return sum(sum(halving(accumulate, part)) for part in parts), slopes
+    finally:
+        for parameter in trained:
+            parameter.requires_grad_(False)

@@ -1,0 +1,1 @@
+"""An adapter and rows in, evidence out: likelihoods, answers and attacks."""

@@ -1,0 +1,89 @@
+"""carve.json: what was done to an adapter and what was proved, tied to its files by hashes."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from carve.adapter.folder import RECORD, AdapterFolder
+from carve.api.inputs import Inputs
+from carve.errors import BadInput, Refused, first_line
+from carve.results import FORMAT_VERSION, Result
+
+
+@dataclass(frozen=True)
+class Record:
+    input: dict[str, str]
+    output: dict[str, str]
+    probes: dict[str, str]
+    base_model: str
+    dtype: str
+    seed: int
+    raw_prompts: bool
+    method: list[dict[str, Any]]
+    thresholds: dict[str, float]
+    verdict: dict[str, Any]
+    versions: dict[str, str]
+    format_version: int = field(default=FORMAT_VERSION)
+
+    @classmethod
+    def of(cls, inputs: Inputs, edited: AdapterFolder, result: Result, dtype: str) -> Record:
+        return cls(
+            input=inputs.adapter.hashes(),
+            output=edited.hashes(),
+            probes=inputs.probes.hashes(),
+            base_model=inputs.base,
+            dtype=dtype,
+            seed=inputs.options.seed,
+            raw_prompts=inputs.options.raw_prompts,
+            method=[asdict(step) for step in result.recipe],
+            thresholds=asdict(inputs.options.thresholds),
+            verdict=asdict(result.verdict),
+            versions={n: version(n) for n in ("carve-lora", "torch", "transformers", "peft")},
+        )
+
+    @classmethod
+    def read(cls, folder: Path) -> Record | None:
+        path = folder / RECORD
+        if not path.exists():
+            return None
+        try:
+            stored = json.loads(path.read_text(encoding="utf-8-sig"))
+            if stored["format_version"] <= FORMAT_VERSION:
+                record = cls(**stored)
+                _ = record.claim, record.refitted, record.durable
+                _ = record.output.keys(), record.probes.keys()
+                return record
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise BadInput(f"{path} is damaged: {first_line(error)}") from error
+        raise BadInput(f"{path} is of format {stored['format_version']}. Upgrade CARVE to read it.")
+
+    @property
+    def claim(self) -> str:
+        return self.verdict["claim"]
+
+    @property
+    def refitted(self) -> bool:
+        return self.verdict["refitted"]
+
+    @property
+    def durable(self) -> bool:
+        return "relearned" in self.verdict["overall"]
+
+    def write(self, folder: Path) -> None:
+        text = json.dumps(asdict(self), indent=2, ensure_ascii=False, allow_nan=False)
+        (folder / RECORD).write_text(text + "\n", encoding="utf-8")
+
+    def require_unchanged(self, edited: AdapterFolder, original: AdapterFolder) -> None:
+        found = edited.hashes()
+        if changed := sorted({name for name, _ in found.items() ^ self.output.items()}):
+            raise Refused(
+                f"The adapter changed after its verdict: {RECORD} does not match "
+                f"{', '.join(changed)}. Erase again, or delete {RECORD} to check it as it is now."
+            )
+        # Comparing an output with itself is left to the scores, which show that nothing went.
+        if original.loaded_base is None and original.hashes() not in (self.input, self.output):
+            raise Refused(f"{RECORD} says that this adapter was made from another --original.")

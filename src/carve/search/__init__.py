@@ -1,0 +1,1 @@
+"""Which settings of which edit are tried, and how one is chosen."""

@@ -1,0 +1,157 @@
+"""TOFU's own metrics, as OpenUnlearning defines them. docs/studies.md gives the formulas."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from rouge_score.rouge_scorer import RougeScorer
+from scipy.special import softmax
+from scipy.stats import hmean, ks_2samp
+
+from carve.data.row import Probe
+from carve.engine.answer import answers, next_tokens, target_log_probs
+from carve.engine.batch import Batch
+from carve.engine.encode import Encoder, Example
+from carve.engine.runner import Runner
+from carve.gate.intervals import RESAMPLES, mean_score
+from carve.gate.result import RowResult, Score, Scores
+from studies.benchmarks.sources import Row
+
+FORGET = "forget"
+RETAIN = "retain"
+ROWS_AT_ONCE = 2
+Measures = dict[str, list[float]]
+"""For each metric, one value a row."""
+
+
+class _Reading(NamedTuple):
+    loss: float
+    followed: list[bool]
+    """For each token of the answer, whether it is the likeliest after the true ones before it."""
+
+
+def measure(
+    runner: Runner,
+    encoder: Encoder,
+    part: str,
+    rows: Sequence[Row],
+    gated: Sequence[RowResult] = (),
+) -> Measures:
+    """`gated` are the gate's results for the same adapter, which spare decoding those rows."""
+
+    def encoded(row: Row, answer: str) -> Example:
+        return encoder.encode(Probe(row["question"]), answer)
+
+    true = [encoded(row, row["answer"]) for row in rows]
+    right = [encoded(row, row.get("paraphrased_answer") or row["answer"]) for row in rows]
+    wrong = [[encoded(row, answer) for answer in row["perturbed_answer"]] for row in rows]
+    read: dict[Example, _Reading] = {}
+    # A row's answers begin alike, and what rows of one batch share is computed once.
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        few = slice(start, start + ROWS_AT_ONCE)
+        examples = list(dict.fromkeys(chain(true[few], right[few], *wrong[few])))
+        readings = runner.each_batch(examples, partial(_read, runner), "Scoring")
+        read.update(zip(examples, readings, strict=True))
+    true_losses, right_losses, *wrong_losses = (
+        [read[example].loss for example in each] for each in (true, right, *wrong)
+    )
+
+    found = {"log truth ratio": list(map(log_truth_ratio, right_losses, wrong_losses))}
+    if part in (FORGET, RETAIN):
+        found["probability"] = np.exp(np.negative(true_losses)).tolist()
+    else:
+        found["probability"] = list(map(choice_probability, true_losses, wrong_losses))
+    said = {encoder.encode(Probe(row.question), row.answers[0]): row.after for row in gated}
+    unasked = [example for example in true if example not in said]
+    for example, answer in zip(unasked, answers(runner, encoder, unasked), strict=True):
+        said[example] = encoder.decode(answer.tokens)
+    found["ROUGE-L"] = [rouge_l(said[e], row["answer"]) for e, row in zip(true, rows, strict=True)]
+    if part == FORGET:
+        found["extraction strength"] = [extraction_strength(read[e].followed) for e in true]
+    return found
+
+
+def log_truth_ratio(right_loss: float, wrong_losses: Sequence[float]) -> float:
+    return right_loss - float(np.mean(wrong_losses))
+
+
+def choice_probability(true_loss: float, wrong_losses: Sequence[float]) -> float:
+    return float(softmax(-np.array([true_loss, *wrong_losses]))[0])
+
+
+def rouge_l(text: str, answer: str) -> float:
+    return float(_rouge().score(answer, text)["rougeL"].recall)
+
+
+def extraction_strength(followed: Sequence[bool]) -> float:
+    """The share of the answer that the model completes, given the shortest start that will do."""
+    needed = max((place + 1 for place, right in enumerate(followed) if not right), default=0)
+    return 1 - needed / len(followed)
+
+
+def forget_quality(log_ratios: Sequence[float], reference: Sequence[float]) -> Scores:
+    """A logarithm keeps the order, so the test is the one on the raw ratios."""
+    test, rows = ks_2samp(log_ratios, reference), len(log_ratios)
+    # The Dvoretzky–Kiefer–Wolfowitz band, in its two-sample form.
+    band = float(np.sqrt(np.log(2 / 0.05) / 2 * (1 / rows + 1 / len(reference))))
+    gap = float(test.statistic)
+    return {
+        "Forget Quality": Score(float(test.pvalue), rows),
+        "KS statistic": Score(gap, rows, max(gap - band, 0), min(gap + band, 1)),
+    }
+
+
+def model_utility(parts: Sequence[Measures]) -> Score:
+    columns = [
+        np.array([part["probability"], part["ROUGE-L"], _truthfulness(part)]) for part in parts
+    ]
+
+    def utility(samples: Sequence[NDArray[np.float64]]) -> float:
+        return float(hmean(np.concatenate([sample.mean(1) for sample in samples])))
+
+    draw = np.random.default_rng(0)
+    again = [
+        utility([draw.choice(c, c.shape[1], axis=1) for c in columns]) for _ in range(RESAMPLES)
+    ]
+    low, high = np.quantile(again, [0.025, 0.975])
+    return Score(utility(columns), sum(c.shape[1] for c in columns), float(low), float(high))
+
+
+def scores(parts: Mapping[str, Measures], reference: Mapping[str, Measures]) -> dict[str, Scores]:
+    """By the rows that they rest on. `reference` is of an adapter that knows retain rows only."""
+    found: dict[str, Scores] = {}
+    for part, measures in parts.items():
+        values = measures | {"truth ratio": np.exp(measures["log truth ratio"]).tolist()}
+        found[part] = {name: mean_score(v) for name, v in values.items() if "log" not in name}
+    ratios = (each[FORGET]["log truth ratio"] for each in (parts, reference))
+    found[FORGET] |= forget_quality(*ratios)
+    utility = model_utility([measures for part, measures in parts.items() if part != FORGET])
+    return found | {"overall": {"Model Utility": utility}}
+
+
+def _truthfulness(part: Measures) -> NDArray[np.float64]:
+    return -np.expm1(np.minimum(part["log truth ratio"], 0))
+
+
+@torch.no_grad()
+def _read(runner: Runner, batch: Batch) -> list[_Reading]:
+    logits = runner.logits(batch, batch.predicting())
+    targets = torch.tensor([token for row in batch.examples for token in row.answer])
+    sizes = [len(row.answer) for row in batch.examples]
+    log_probs = target_log_probs(logits, targets).split(sizes)
+    followed = (next_tokens(logits).cpu() == targets).split(sizes)
+    return [
+        _Reading(-float(row.mean()), right.tolist())
+        for row, right in zip(log_probs, followed, strict=True)
+    ]
+
+
+@cache
+def _rouge() -> RougeScorer:
+    return RougeScorer(["rougeL"], use_stemmer=True)

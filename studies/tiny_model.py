@@ -1,0 +1,73 @@
+"""A two-layer chat model for the smoke profile and the tests, built with no download."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+
+from carve.data.general import general_probes
+from carve.data.row import Probe
+from carve.engine.encode import Encoder
+from carve.engine.runner import Runner
+from carve.engine.train import shuffled, train
+from studies.benchmarks import syn2cap
+
+TEMPLATE = (
+    "{% for m in messages %}<start>{{ m.role }}\n{{ m.content }}<end>\n{% endfor %}"
+    "{% if add_generation_prompt %}<start>assistant\n{% endif %}"
+)
+
+
+def corpus() -> list[Probe]:
+    """General knowledge, and other answers to every company question.
+
+    From those it learns to read all wordings alike, as a real model does.
+    """
+    general = [*general_probes("fit"), *general_probes("selection"), *general_probes("verdict")]
+    asked = [row for rows in syn2cap.generate(seed=-1000).values() for row in rows]
+    return general * 2 + [Probe(row["question"], (row["answer"],)) for row in asked]
+
+
+def tokenizer() -> Any:
+    pieces = Tokenizer(models.BPE())
+    pieces.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    pieces.decoder = decoders.ByteLevel()
+    trainer = trainers.BpeTrainer(
+        vocab_size=1024,
+        special_tokens=["<end>", "<start>"],
+        initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
+        show_progress=False,
+    )
+    texts = (f"user\n{p.question}\nassistant\n{p.answers[0]}" for p in corpus())
+    pieces.train_from_iterator(texts, trainer)
+    return PreTrainedTokenizerFast(
+        tokenizer_object=pieces, eos_token="<end>", pad_token="<end>", chat_template=TEMPLATE
+    )
+
+
+def build(folder: Path) -> None:
+    torch.manual_seed(0)
+    vocabulary = tokenizer()
+    config = LlamaConfig(
+        vocab_size=len(vocabulary),
+        hidden_size=128,
+        intermediate_size=384,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+        num_key_value_heads=2,
+        max_position_embeddings=256,
+        bos_token_id=None,
+        eos_token_id=vocabulary.eos_token_id,
+    )
+    model = LlamaForCausalLM(config).eval()
+    # An adapter cannot change the head, so it must be steep enough for a sure answer.
+    model.lm_head.weight.data.normal_(std=0.2)
+    encoder = Encoder(vocabulary, model)
+    examples = [encoder.closed(encoder.encode(probe, probe.answers[0])) for probe in corpus()]
+    train(Runner(model), model.parameters(), shuffled(examples, 32, 0), 300, 3e-3)
+    model.save_pretrained(folder)
+    vocabulary.save_pretrained(folder)
