@@ -6,6 +6,7 @@ stages:
     deps:
       - stages/base_model.py
       - studies/tiny_model.py
+      - src/carve/data/general.tsv
     params:
       - profiles.${profile}.model.name
     outs:
@@ -105,8 +106,8 @@ stages:
       - src/carve/edit
       - src/carve/engine
       - src/carve/data
-      - src/carve/api/inputs.py
-      - src/carve/job.py
+      - src/carve/api
+      - src/carve/observe
       - src/carve/options.py
       - src/carve/results.py
       - data/syn2cap
@@ -130,12 +131,12 @@ stages:
       - src/carve/edit
       - src/carve/engine
       - src/carve/data
-      - src/carve/api/inputs.py
-      - src/carve/job.py
+      - src/carve/api
+      - src/carve/observe
       - src/carve/options.py
       - src/carve/results.py
-      - src/carve/search/plans.py
-      - src/carve/search/search.py
+      - src/carve/search
+      - src/carve/baselines
       - data/syn2cap
       - models/syn2cap/merged
       - models/syn2cap/stats
@@ -160,12 +161,12 @@ stages:
       - src/carve/edit
       - src/carve/engine
       - src/carve/data
-      - src/carve/api/inputs.py
-      - src/carve/job.py
+      - src/carve/api
+      - src/carve/observe
       - src/carve/options.py
       - src/carve/results.py
-      - src/carve/search/plans.py
-      - src/carve/search/search.py
+      - src/carve/search
+      - src/carve/baselines
       - data/syn2cap
       - models/syn2cap/merged
       - models/syn2cap/stats
@@ -191,14 +192,13 @@ stages:
       - src/carve/edit
       - src/carve/engine
       - src/carve/data
-      - src/carve/api/inputs.py
-      - src/carve/job.py
+      - src/carve/api
+      - src/carve/observe
       - src/carve/options.py
       - src/carve/results.py
-      - src/carve/search/plans.py
-      - src/carve/search/search.py
+      - src/carve/search
+      - src/carve/baselines
       - src/carve/report/record.py
-      - src/carve/observe/attacks
       - data/syn2cap
       - models/syn2cap/merged
       - models/syn2cap/stats
@@ -254,8 +254,8 @@ stages:
       - src/carve/edit
       - src/carve/engine
       - src/carve/data
-      - src/carve/api/inputs.py
-      - src/carve/job.py
+      - src/carve/api
+      - src/carve/observe
       - src/carve/options.py
       - src/carve/results.py
       - src/carve/report/tables.py
@@ -282,8 +282,8 @@ stages:
       - src/carve/edit
       - src/carve/engine
       - src/carve/data
-      - src/carve/api/inputs.py
-      - src/carve/job.py
+      - src/carve/api
+      - src/carve/observe
       - src/carve/options.py
       - src/carve/results.py
       - data/syn2cap
@@ -327,11 +327,14 @@ stages:
       - src/carve/edit
       - src/carve/engine
       - src/carve/data
-      - src/carve/api/inputs.py
-      - src/carve/job.py
+      - src/carve/api
+      - src/carve/observe
       - src/carve/options.py
       - src/carve/results.py
-      - src/carve/report
+      - src/carve/search
+      - src/carve/baselines
+      - studies/figures.py
+      - studies/score_tables.py
       - data/syn2cap
       - models/syn2cap/A
       - models/syn2cap/B
@@ -456,8 +459,8 @@ stages:
         - src/carve/edit
         - src/carve/engine
         - src/carve/data
-        - src/carve/api/inputs.py
-        - src/carve/job.py
+        - src/carve/api
+        - src/carve/observe
         - src/carve/options.py
         - src/carve/results.py
         - data/${item.study}
@@ -485,13 +488,12 @@ stages:
         - src/carve/edit
         - src/carve/engine
         - src/carve/data
-        - src/carve/api/inputs.py
-        - src/carve/job.py
+        - src/carve/api
+        - src/carve/observe
         - src/carve/options.py
         - src/carve/results.py
-        - src/carve/observe/attacks
-        - src/carve/search/plans.py
-        - src/carve/search/search.py
+        - src/carve/search
+        - src/carve/baselines
         - studies/benchmarks/tofu_metrics.py
         - data/${item.study}
         - models/${item.study}/A
@@ -514,6 +516,8 @@ stages:
       cmd: python -m stages.table ${key}
       deps:
         - stages/table.py
+        - studies/figures.py
+        - studies/score_tables.py
         - studies/benchmarks/tofu_metrics.py
         - src/carve/report
         - models/cases/${key}/edits
@@ -551,6 +555,8 @@ stages:
       cmd: python -m stages.relearn ${item}
       deps:
         - stages/relearn.py
+        - studies/figures.py
+        - studies/score_tables.py
         - stages/removal.py
         - stages/edit_state.py
         - src/carve/adapter
@@ -558,11 +564,10 @@ stages:
         - src/carve/edit
         - src/carve/engine
         - src/carve/data
-        - src/carve/api/inputs.py
-        - src/carve/job.py
+        - src/carve/api
+        - src/carve/observe
         - src/carve/options.py
         - src/carve/results.py
-        - src/carve/observe/attacks
         - src/carve/report
         - data/${item}
         - models/cases/${item}/stats
@@ -586,6 +591,8 @@ stages:
     cmd: python -m stages.overview
     deps:
       - stages/overview.py
+      - studies/figures.py
+      - studies/score_tables.py
       - src/carve/report
       - reports/cases
     params:
@@ -620,8 +627,8 @@ stages:
         - src/carve/edit
         - src/carve/engine
         - src/carve/data
-        - src/carve/api/inputs.py
-        - src/carve/job.py
+        - src/carve/api
+        - src/carve/observe
         - src/carve/options.py
         - src/carve/results.py
         - models/own/${key}/inputs.json
@@ -645,12 +652,12 @@ stages:
         - src/carve/edit
         - src/carve/engine
         - src/carve/data
-        - src/carve/api/inputs.py
-        - src/carve/job.py
+        - src/carve/api
+        - src/carve/observe
         - src/carve/options.py
         - src/carve/results.py
-        - src/carve/search/plans.py
-        - src/carve/search/search.py
+        - src/carve/search
+        - src/carve/baselines
         - models/own/${key}/inputs.json
         - models/own/${key}/stats
       params:
@@ -674,12 +681,12 @@ stages:
         - src/carve/edit
         - src/carve/engine
         - src/carve/data
-        - src/carve/api/inputs.py
-        - src/carve/job.py
+        - src/carve/api
+        - src/carve/observe
         - src/carve/options.py
         - src/carve/results.py
-        - src/carve/search/plans.py
-        - src/carve/search/search.py
+        - src/carve/search
+        - src/carve/baselines
         - models/own/${key}/inputs.json
         - models/own/${key}/stats
         - models/own/${key}/cut
@@ -704,14 +711,13 @@ stages:
         - src/carve/edit
         - src/carve/engine
         - src/carve/data
-        - src/carve/api/inputs.py
-        - src/carve/job.py
+        - src/carve/api
+        - src/carve/observe
         - src/carve/options.py
         - src/carve/results.py
-        - src/carve/search/plans.py
-        - src/carve/search/search.py
+        - src/carve/search
+        - src/carve/baselines
         - src/carve/report/record.py
-        - src/carve/observe/attacks
         - models/own/${key}/inputs.json
         - models/own/${key}/stats
         - models/own/${key}/repaired

@@ -3,15 +3,18 @@
 None of them is `X | None`, for which the UI hides the field behind a switch of types.
 """
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
+from carve.options import REQUIRED, Options, options_of
 from flows.project import CHECKOUT, profile_names, study_names
 
 # The name becomes part of stage names, paths and commands.
 ENTRY_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
 DEFAULT_PROFILE = "as in params.yaml"
+NOT_IN_FORM = ("report", "overwrite", "seed", "min_fe", "min_rf", "max_leak")
+"""The stages decide the first two. The others stand in params.yaml, and are set by overrides."""
 
 
 def _choice_of(names: list[Any]) -> Any:
@@ -23,26 +26,50 @@ Profile = Annotated[str, _choice_of([DEFAULT_PROFILE, *profile_names(CHECKOUT)])
 Overrides = dict[str, Any]
 
 
-class OwnAdapter(BaseModel):
-    """Paths are on the worker: absolute, or relative to its checkout."""
-
+class _Entry(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     name: str = Field(
         "mine", pattern=ENTRY_NAME, description="Names the stages: letters, digits, - and _."
     )
-    adapter: str = Field(min_length=1, description="A PEFT adapter's folder or hub name.")
-    forget: str = Field(min_length=1, description="The file of probes to remove.")
-    retain: str = Field(min_length=1, description="The file of probes to keep.")
-    out: str = Field(min_length=1, description="Where the adapter goes if it passes the gate.")
-    forget_holdout: str = Field("", description="Held-out probes to remove.")
-    retain_holdout: str = Field("", description="Held-out probes to keep.")
-    claim: Literal["all", "skill", "facts"] = Field("all", description="What the gate must show.")
-    still_forgotten: str = Field("", description="The probes of an earlier removal.")
-    durable: bool = Field(False, description="The removal must also survive fine-tuning.")
-    method: str = Field("", description="One method, instead of the search.")
-    base: str = Field("", description="The base model, if not the adapter's own.")
 
     def as_params_entry(self) -> dict[str, str | bool]:
-        """Blank fields are left out, so that the stages use their defaults."""
-        return {key: value for key, value in self.model_dump(exclude={"name"}).items() if value}
+        """Fields that are blank or as they came are left out, so that the stages' defaults hold."""
+        changed = self.model_dump(exclude={"name"}, exclude_defaults=True)
+        return {key: value for key, value in changed.items() if value}
+
+
+def _fields() -> dict[str, Any]:
+    found: dict[str, Any] = {
+        name: (str, Field(min_length=1, description=REQUIRED[name].help))
+        for name in ("adapter", "forget", "retain", "out")
+    }
+    for name, declared in options_of("erase").items():
+        if name not in NOT_IN_FORM:
+            kind: Any = bool if declared.kind is bool else str
+            # A run that was saved with a blank choice means the default.
+            chosen = (
+                Annotated[Literal[declared.choices], _blank_as(name)] if declared.choices else None
+            )
+            default = getattr(Options, name)
+            found[name] = (
+                chosen or kind,
+                Field("" if default is None else default, description=declared.help),
+            )
+    return found
+
+
+def _blank_as(name: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: value or getattr(Options, name))
+
+
+if TYPE_CHECKING:
+    OwnAdapter = _Entry
+else:
+    OwnAdapter = create_model(
+        "OwnAdapter",
+        __base__=_Entry,
+        __module__=__name__,
+        __doc__="Paths are on the worker: absolute, or relative to its checkout.",
+        **_fields(),
+    )

@@ -8,7 +8,8 @@ import networkx
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
 
-from flows.project import BadInput, study_of
+from carve.errors import BadInput
+from flows.project import study_of
 
 
 @dataclass(frozen=True)

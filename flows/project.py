@@ -5,11 +5,9 @@ from typing import Any
 
 from dvc.utils.serialize import load_yaml
 
+from carve.errors import BadInput
+
 CHECKOUT = Path(__file__).resolve().parents[1]
-
-
-class BadInput(ValueError):
-    """A run was asked for something that this checkout does not have."""
 
 
 def runs_folder(checkout: Path) -> Path:

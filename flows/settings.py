@@ -5,8 +5,9 @@ from collections.abc import MutableMapping
 from pathlib import Path
 from typing import Any
 
+from carve.errors import BadInput
 from flows.form import DEFAULT_PROFILE, ENTRY_NAME, Overrides, OwnAdapter
-from flows.project import BadInput, require_choice
+from flows.project import require_choice
 
 Params = MutableMapping[str, Any]
 

@@ -8,10 +8,11 @@ from prefect import flow, get_run_logger
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed, State
 
+from carve.errors import BadInput
 from flows.form import DEFAULT_PROFILE, Overrides, OwnAdapter, Profile, StudyName
 from flows.graph import Stage, study_stages
 from flows.logs import hide_tracebacks_of_explained_failures
-from flows.project import CHECKOUT, BadInput, require_choice, runs_folder, study_names
+from flows.project import CHECKOUT, require_choice, runs_folder, study_names
 from flows.publish import publish_locations, publish_reports
 from flows.results import export_results, report_files, result_name, save_experiment
 from flows.settings import apply_settings

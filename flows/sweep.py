@@ -15,9 +15,10 @@ from prefect.deployments import run_deployment
 from prefect.runtime import flow_run
 from prefect.states import Cancelling, Completed, Failed, State
 
+from carve.errors import BadInput
 from flows.form import DEFAULT_PROFILE, Overrides, Profile, StudyName
 from flows.logs import hide_tracebacks_of_explained_failures
-from flows.project import CHECKOUT, BadInput, require_choice, study_names
+from flows.project import CHECKOUT, require_choice, study_names
 from flows.publish import METRICS_SUFFIX
 from flows.settings import apply_settings
 

@@ -6,11 +6,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from carve.gate.baseline import Baseline
+from carve.api.start import load
+from carve.edit.task import Task
 from carve.gate.result import Scores
-from carve.job import Job
+from carve.observe.baseline import observe_baseline
+from carve.observe.observer import Observer
 from carve.progress import log
 from carve.search.registry import apply_recipe
+from stages.edit_state import held_out_scores
 from stages.listed_edits import read_recipe
 from stages.removal import Removal
 from stages.settings import params, run
@@ -37,15 +40,15 @@ def main() -> None:
 
 
 def _ablate(removal: Removal, recipes: Mapping[str, Any]) -> dict[str, Scores]:
-    job, found = Job(removal.inputs()), {}
-    split = job.inputs.split
-    task = job.workbench(split.forget.fit, split.retain.fit)
+    inputs, found = removal.inputs(), {}
+    models, split = load(inputs), inputs.split
+    task = Task.of(models, split.forget.fit, split.retain.fit, removal.options.seed)
     # A raw merge may know too little for a verdict, and is scored all the same.
-    job.baseline = Baseline.measure(split.only_held_out(), job.runner, job.base, job.encoder)
+    observer = Observer(models, observe_baseline(models, split.only_held_out()))
     for name, steps in recipes.items():
         log.info("%s", name)
-        job.adapter.load(apply_recipe(task, read_recipe(steps)))
-        found[name] = job.gate.held_out_scores(job.runner)
+        models.adapter.load(apply_recipe(task, read_recipe(steps)))
+        found[name] = held_out_scores(observer)
     return found
 
 

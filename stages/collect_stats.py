@@ -1,9 +1,8 @@
 """Measure the unedited adapter: its answers, the base model's, and the spectrum."""
 
 from dataclasses import asdict
-from typing import Any
 
-from carve.api.start import start_job
+from carve.api.start import start
 from carve.errors import Refused
 from stages.removal import Removal
 from stages.settings import run, write_json
@@ -11,13 +10,17 @@ from stages.settings import run, write_json
 
 def main() -> None:
     removal = Removal.from_command_line()
-    stats: dict[str, Any]
+    folder = removal.work / "stats"
     try:
-        job = start_job(removal.inputs())
-        stats = {"baseline": job.baseline.to_json(), "spectrum": asdict(job.spectrum(job.task))}
+        observer = start(removal.inputs())
     except Refused as refusal:
-        stats = {"refused": str(refusal)}
-    write_json(removal.work / "stats/stats.json", stats)
+        write_json(folder / "stats.json", {"refused": str(refusal)})
+        return
+    from carve.api.steps import spectrum_of, task_for
+
+    spectrum = spectrum_of(task_for(observer, removal.options.seed))
+    write_json(folder / "stats.json", {"spectrum": asdict(spectrum)})
+    (folder / "baseline.json").write_bytes(observer.baseline.to_json())
 
 
 if __name__ == "__main__":

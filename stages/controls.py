@@ -5,7 +5,7 @@ from dataclasses import asdict
 from carve.adapter.folder import open_adapter
 from carve.errors import CarveError
 from carve.progress import log
-from stages.edit_state import measured_job, refusal
+from stages.edit_state import measured, refusal
 from stages.removal import Removal
 from stages.settings import MODELS, run, write_json
 
@@ -13,9 +13,11 @@ from stages.settings import MODELS, run, write_json
 def main() -> None:
     removal, verdicts = Removal.syn2cap(), {}
     if not refusal(removal):
-        job, _ = measured_job(removal)
+        from carve.api.steps import gate
+
+        observer = measured(removal)
         for name, folder in (("input", removal.adapter), ("retrained", MODELS / "B")):
-            verdicts[name], _ = job.judge(open_adapter(folder))
+            verdicts[name] = gate(observer, open_adapter(folder), removal.options).verdict
             log.info("The %s adapter: %s", name, verdicts[name].status)
         if verdicts["input"].passed:
             raise CarveError("The unedited adapter passes the gate. Tighten gate in params.yaml.")

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 from carve.adapter.folder import open_adapter
 from carve.progress import log
 from carve.report.terminal import headline
-from carve.results import Result, Spectrum
-from stages.edit_state import measured_job
+from carve.results import Result
+from stages.edit_state import resumed_search
 from stages.listed_edits import Edit
 from stages.settings import read_lines, run, write_json
 
 if TYPE_CHECKING:
-    from carve.job import Job
+    from carve.engine.models import Models
+    from carve.search.search import Search
 
 TOFU_PARTS = {
     "forget": "A",
@@ -30,34 +31,38 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("name")
     edit = Edit.named(parser.parse_args().name)
-    job, spectrum = measured_job(edit.removal())
-    result = _apply(edit, job, spectrum, edit.folder / "adapter")
+    search = resumed_search(edit.removal())
+    result = _apply(edit, search, edit.folder / "adapter")
     log.info("%s", headline(result.verdict))
     if edit.case.study.benchmark == "tofu":
-        write_json(edit.folder / "tofu.json", _tofu_measures(edit, job, result))
+        write_json(edit.folder / "tofu.json", _tofu_measures(edit, search.observer.models, result))
     write_json(edit.folder / "result.json", result.to_json())
 
 
-def _apply(edit: Edit, job: Job, spectrum: Spectrum, folder: Path) -> Result:
+def _apply(edit: Edit, search: Search, folder: Path) -> Result:
+    from carve.api.steps import examine, gate
     from carve.search.registry import apply_recipe
 
-    controls = {"input": job.inputs.adapter.path, "reference": edit.case.reference}
+    observer, removal = search.observer, edit.removal()
+    controls = {"input": Path(removal.adapter), "reference": edit.case.reference}
     if edit.method in controls:
         control = open_adapter(controls[edit.method])
-        verdict, rows = job.judge(control.write_copy(control.tensors(), folder))
-        return Result(verdict, rows=rows)
+        return gate(observer, control.write_copy(control.tensors(), folder), removal.options)
     if edit.winner:
-        return job.examine(edit.winner, apply_recipe(job.task, edit.winner), folder)
-    search = job.search(spectrum).run()
-    return replace(job.examine(search.recipe, search.factors, folder), trials=search.trials)
+        factors = apply_recipe(search.task, edit.winner)
+        return examine(observer, edit.winner, factors, folder, removal.options)
+    search.run()
+    result = examine(observer, search.recipe, search.factors, folder, removal.options)
+    return replace(result, trials=search.trials)
 
 
-def _tofu_measures(edit: Edit, job: Job, result: Result) -> dict[str, dict[str, list[float]]]:
+def _tofu_measures(edit: Edit, models: Models, result: Result) -> dict[str, dict[str, list[float]]]:
     from studies.benchmarks.tofu_metrics import measure
 
-    runner, rows = job.load(open_adapter(edit.folder / "adapter")), edit.case.study.rows
+    runner, rows = models.load(open_adapter(edit.folder / "adapter")), edit.case.study.rows
+    asked = [row for row in result.rows if row.side != "variant"]
     return {
-        part: measure(runner, job.encoder, part, read_lines(rows(side, "truth")), result.rows)
+        part: measure(runner, models.encoder, part, read_lines(rows(side, "truth")), asked)
         for part, side in TOFU_PARTS.items()
     }
 

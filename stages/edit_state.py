@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carve.adapter.folder import open_adapter
+from carve.api.start import start
 from carve.errors import Refused
+from carve.gate.result import Scores
+from carve.gate.thresholds import Thresholds
 from carve.results import Spectrum, Trial
 from stages.removal import Removal
 from stages.settings import read_json, write_json
 
 if TYPE_CHECKING:
-    from carve.job import Job
+    from carve.observe.observer import Observer
     from carve.search.search import Search
 
 
@@ -22,32 +25,40 @@ def refusal(removal: Removal) -> str | None:
     return read_json(removal.work / "stats/stats.json").get("refused")
 
 
-def measured_job(removal: Removal) -> tuple[Job, Spectrum]:
-    from carve.gate.baseline import Baseline
-    from carve.job import Job
+def measured(removal: Removal) -> Observer:
+    from carve.gate.evidence import Baseline
 
     if reason := refusal(removal):
         raise Refused(reason)
-    stats, job = read_json(removal.work / "stats/stats.json"), Job(removal.inputs())
-    job.baseline = Baseline.from_json(stats["baseline"], job.inputs.split)
-    return job, Spectrum.from_json(stats["spectrum"])
+    return start(removal.inputs(), Baseline.read(removal.work / "stats/baseline.json"))
 
 
-def resumed_search(removal: Removal, folder: Path | None) -> tuple[Job, Search]:
-    job, spectrum = measured_job(removal)
-    search = job.search(spectrum)
+def held_out_scores(observer: Observer) -> Scores:
+    """Of the edit that is loaded."""
+    from carve.gate.scores import Scorer
+
+    forget, retain = (side.held_out for side in observer.baseline.split.sides().values())
+    scorer = Scorer(observer.known, observer.sample(forget, retain, decode=True), Thresholds())
+    return scorer.forgetting(forget) | scorer.keeping(retain)
+
+
+def resumed_search(removal: Removal, folder: Path | None = None) -> Search:
+    from carve.api.steps import search_for
+
+    observer, stats = measured(removal), read_json(removal.work / "stats/stats.json")
+    search = search_for(observer, Spectrum.from_json(stats["spectrum"]), removal.options)
     if folder is not None:
         trials = [Trial.from_json(trial) for trial in read_json(folder / "trials.json")]
         search.resume(trials, open_adapter(folder / "adapter").tensors())
-    return job, search
+    return search
 
 
 def continue_search(source: str | None, step: Callable[[Search], None], target: str) -> None:
     removal = Removal.from_command_line()
     trials: list[Trial] = []
     if not refusal(removal):
-        job, search = resumed_search(removal, removal.work / source if source else None)
+        search = resumed_search(removal, removal.work / source if source else None)
         step(search)
-        job.write(search.factors, removal.work / target / "adapter")
+        search.observer.models.write(search.factors, removal.work / target / "adapter")
         trials = search.trials
     write_json(removal.work / target / "trials.json", [asdict(trial) for trial in trials])

@@ -14,10 +14,14 @@ def main() -> None:
     if reason := refusal(removal):
         result = refused(Refused(reason), removal.options.claim)
     else:
-        job, search = resumed_search(removal, removal.work / "repaired")
-        result = job.conclude(search, removal.work / "gated/adapter")
+        from carve.api.steps import conclude
+
+        search = resumed_search(removal, removal.work / "repaired")
+        result = conclude(removal.inputs(), search, removal.work / "gated/adapter")
     log.info("%s", headline(result.verdict))
     write_json(removal.work / "gated/result.json", result.to_json())
+    if result.evidence:
+        (removal.work / "gated/evidence.json").write_bytes(result.evidence.to_json())
 
 
 if __name__ == "__main__":

@@ -24,7 +24,11 @@ def main() -> None:
     case, model = Case.named(parser.parse_args().case), profile()["judge"]
     # Under `facts` the held-out rows ask every listed fact again.
     rows = {
-        edit.method: [row for row in edit.result().rows if row.held_out or case.claim != "facts"]
+        edit.method: [
+            row
+            for row in edit.result().rows
+            if row.side != "variant" and (row.held_out or case.claim != "facts")
+        ]
         for edit in Edit.of(case)
     }
     known = judge.known_cases(read_lines(Study.named("tofu").rows("A", "truth")))

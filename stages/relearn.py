@@ -7,7 +7,7 @@ from carve.data.read import read_probes
 from carve.observe.attacks import attack
 from carve.observe.attacks.relearning import CURVE, RATE, curve_name, relearn_half
 from carve.observe.attacks.target import Target
-from stages.edit_state import measured_job
+from stages.edit_state import measured
 from stages.removal import Case
 from stages.settings import profile, run
 from studies.figures import relearning
@@ -20,12 +20,12 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("case")
     case = Case.named(parser.parse_args().case)
-    job, _ = measured_job(case.removal())
+    observer = measured(case.removal())
     unseen = read_probes(case.study.rows(case.forget, "unseen"), "unseen")
 
     def target(method: str) -> Target:
         adapter = open_adapter(case.work / "edits" / method / "adapter")
-        return Target(job, adapter, profile()["attacked_rows"])
+        return Target(observer, adapter, case.study.seed, profile()["attacked_rows"])
 
     found = {method: attack(target(method), unseen, RATE) for method in METHODS}
     # This is the one attack that `--durable` makes a promise about.

@@ -11,20 +11,24 @@ from typing import Any
 
 from carve.adapter.folder import open_adapter
 from carve.api.inputs import Inputs
-from carve.data.sets import EARLIER, NAMES
+from carve.data.read import Source
+from carve.data.sets import NAMES
 from carve.errors import BadInput
-from carve.options import Options
+from carve.options import Options, options_of
 from stages.settings import MODELS, params, profile
 from stages.study import SYN2CAP, Study
 
 REQUIRED = ("adapter", "forget", "retain", "out")
+OPTIONS = options_of("erase").keys() - {"report", "overwrite"}
+"""A stage always replaces its own output, and writes the report beside it."""
 WITH_SELECTION_ROWS = ("syn2cap", "skills")
 
 
 @dataclass(frozen=True)
 class Removal:
     adapter: str
-    sources: dict[str, Any]
+    forget: str
+    retain: str
     options: Options
     work: Path
     reports: Path
@@ -55,17 +59,18 @@ class Removal:
         if not re.fullmatch(r"\w[\w-]*", name):
             raise BadInput(f"params.yaml: the name own.{name} may hold letters, digits, - and _.")
         entry = {k: v for k, v in (params()["own"].get(name) or {}).items() if v is not None}
-        known = {*REQUIRED, *NAMES, EARLIER, *(field.name for field in fields(Options))}
         if missing := [key for key in REQUIRED if key not in entry]:
             raise BadInput(f"params.yaml: own.{name} needs {', '.join(missing)}.")
-        if unknown := sorted(entry.keys() - known):
+        if unknown := sorted(entry.keys() - {*REQUIRED, *OPTIONS}):
             raise BadInput(f"params.yaml: own.{name} has unknown keys: {', '.join(unknown)}.")
-        adapter, out = str(entry.pop("adapter")), Path(str(entry.pop("out"))).expanduser()
-        sources: dict[str, Any] = {key: str(entry.pop(key)) for key in NAMES if key in entry}
-        if EARLIER in entry:
-            sources[EARLIER] = entry.pop(EARLIER)
-        work, reports = Path("models/own", name), Path("reports/own", name)
-        return cls(adapter, sources, _options(**entry), work, reports, out, True)
+        adapter, forget, retain, out = (str(entry.pop(key)) for key in REQUIRED)
+        entry |= {key: str(entry[key]) for key in NAMES if key in entry}
+        folders = Path("models/own", name), Path("reports/own", name), Path(out).expanduser()
+        return cls(adapter, forget, retain, _options(**entry), *folders, own=True)
+
+    @property
+    def sources(self) -> dict[str, Source]:
+        return self.options.sources(self.forget, self.retain)
 
     def inputs(self) -> Inputs:
         return Inputs.read(open_adapter(self.adapter), self.sources, self.options)
@@ -120,22 +125,23 @@ class Case:
     def removal(self) -> Removal:
         study = self.study
         purposes = {"": "fit", "_selection": "selection", "_holdout": "test"}
-        sources = {
+        files = {
             name + part: study.rows(side, purpose).as_posix()
             for name, side in (("forget", self.forget), ("retain", self.retain))
             for part, purpose in purposes.items()
             if purpose != "selection" or study.benchmark in WITH_SELECTION_ROWS
         }
+        forget, retain = files.pop("forget"), files.pop("retain")
         options = _options(
+            **files,
             claim=self.claim,
             dtype=profile()["model"]["dtype"],
             seed=study.seed,
             raw_prompts=bool(study.prompt),
         )
         adapter = (study.models / "merged").as_posix()
-        return Removal(
-            adapter, sources, options, self.work, self.reports, self.work / "erased", False
-        )
+        folders = self.work, self.reports, self.work / "erased"
+        return Removal(adapter, forget, retain, options, *folders, own=False)
 
 
 def _options(**settings: Any) -> Options:

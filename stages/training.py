@@ -15,8 +15,8 @@ from carve.engine.encode import Encoder
 from carve.engine.load import load_base, load_tokenizer
 from carve.engine.runner import Runner
 from carve.engine.train import shuffled, train
-from carve.gate.observe import observe
 from carve.gate.text import hit
+from carve.observe.answers import observe
 from carve.progress import log
 from stages.settings import profile
 from stages.study import Study

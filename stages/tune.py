@@ -8,7 +8,7 @@ from copy import deepcopy
 
 from carve.progress import log
 from carve.results import Recipe, describe
-from stages.edit_state import measured_job
+from stages.edit_state import resumed_search
 from stages.listed_edits import CONTROLS, Edit
 from stages.removal import Case
 from stages.settings import PARAMS, params, run
@@ -33,8 +33,7 @@ def main() -> None:
 
 
 def winner(edit: Edit) -> Recipe:
-    job, spectrum = measured_job(edit.removal())
-    return job.search(spectrum).run().recipe
+    return resumed_search(edit.removal()).run().recipe
 
 
 def record(name: str, recipe: Recipe) -> None:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
+from peft import LoraConfig, PeftModel, get_peft_model
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 from carve.data.general import general_probes
 from carve.data.row import Probe
-from carve.engine.encode import Encoder
+from carve.engine.encode import Encoder, Example
+from carve.engine.load import load_tokenizer
 from carve.engine.runner import Runner
 from carve.engine.train import shuffled, train
 from studies.benchmarks import syn2cap
@@ -32,7 +35,7 @@ def corpus() -> list[Probe]:
     return general * 2 + [Probe(row["question"], (row["answer"],)) for row in asked]
 
 
-def tokenizer() -> Any:
+def tokenizer(more: Sequence[Probe] = ()) -> Any:
     pieces = Tokenizer(models.BPE())
     pieces.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     pieces.decoder = decoders.ByteLevel()
@@ -42,16 +45,16 @@ def tokenizer() -> Any:
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
-    texts = (f"user\n{p.question}\nassistant\n{p.answers[0]}" for p in corpus())
+    texts = (f"user\n{p.question}\nassistant\n{p.answers[0]}" for p in (*corpus(), *more))
     pieces.train_from_iterator(texts, trainer)
     return PreTrainedTokenizerFast(
         tokenizer_object=pieces, eos_token="<end>", pad_token="<end>", chat_template=TEMPLATE
     )
 
 
-def build(folder: Path) -> None:
+def build(folder: Path, more: Sequence[Probe] = (), steps: int = 300) -> None:
     torch.manual_seed(0)
-    vocabulary = tokenizer()
+    vocabulary = tokenizer(more)
     config = LlamaConfig(
         vocab_size=len(vocabulary),
         hidden_size=128,
@@ -67,7 +70,38 @@ def build(folder: Path) -> None:
     # An adapter cannot change the head, so it must be steep enough for a sure answer.
     model.lm_head.weight.data.normal_(std=0.2)
     encoder = Encoder(vocabulary, model)
-    examples = [encoder.closed(encoder.encode(probe, probe.answers[0])) for probe in corpus()]
-    train(Runner(model), model.parameters(), shuffled(examples, 32, 0), 300, 3e-3)
+    examples = _examples(encoder, [*corpus(), *more])
+    train(Runner(model), model.parameters(), shuffled(examples, 32, 0), steps, 3e-3)
     model.save_pretrained(folder)
     vocabulary.save_pretrained(folder)
+
+
+def teach(
+    base: Path,
+    folder: Path,
+    rows: Sequence[Probe | Example],
+    steps: int = 250,
+    seed: int = 0,
+    start: Path | None = None,
+    **lora: Any,
+) -> Path:
+    """A new adapter, or the one at `start` trained further."""
+    torch.manual_seed(seed)
+    model = LlamaForCausalLM.from_pretrained(base)
+    examples = _examples(Encoder(load_tokenizer(str(base), None), model), rows)
+    if start is None:
+        config = LoraConfig(**{"r": 8, "lora_alpha": 16, "target_modules": "all-linear"} | lora)
+        model = get_peft_model(model, config)
+    else:
+        model = PeftModel.from_pretrained(model, start, is_trainable=True)
+    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    train(Runner(model.eval()), trained, shuffled(examples, 32, seed), steps, 5e-3)
+    model.save_pretrained(folder)
+    return folder
+
+
+def _examples(encoder: Encoder, rows: Sequence[Probe | Example]) -> list[Example]:
+    return [
+        encoder.closed(encoder.encode(row, row.answers[0]) if isinstance(row, Probe) else row)
+        for row in rows
+    ]

@@ -2,7 +2,6 @@ import pytest
 import torch
 from worlds import ROWS, World, teach
 
-from carve.data.general import general_probes
 from studies import tiny_model
 
 
@@ -22,8 +21,6 @@ def erased(world):
 @pytest.fixture(scope="session")
 def retrained(world):
     rows = [row for (side, _), rows in ROWS.items() if side == "B" for row in rows]
-    # A model this small loses its general knowledge to any adapter that is not shown some.
-    rows += [{"question": p.question, "answer": p.answers[0]} for p in general_probes("verdict")]
     return teach(world.base, world.folder / "retrained", rows, r=12)
 
 

@@ -10,8 +10,9 @@ from safetensors.torch import load_file
 from torch.testing import assert_close
 from worlds import (
     ARCHITECTURES,
+    PROBES,
     altered,
-    job_for,
+    models_for,
     random_adapter,
     random_base,
     stock,
@@ -25,7 +26,7 @@ from carve.adapter.folder import open_adapter
 from carve.data.row import Probe
 from carve.engine.answer import EXTRA_TOKENS, probabilities
 from carve.errors import BadInput
-from carve.gate.observe import observe
+from carve.observe.answers import observe
 from carve.results import Step
 from carve.search.registry import apply_recipe
 
@@ -62,35 +63,35 @@ def adapter(base, tmp_path):
 
 
 def check_edit(adapter, out):
-    job = job_for(adapter)
-    probes = job.inputs.split.forget.listed[:4]
-    examples = [job.encoder.encode(probe, probe.answers[0]) for probe in probes]
+    models = models_for(adapter)
+    probes = PROBES[:4]
+    examples = [models.encoder.encode(probe, probe.answers[0]) for probe in probes]
     tokens = torch.tensor([examples[0].tokens])
 
-    job.write(apply_recipe(task_for(job), (Step("inner-cut", {"threshold": 1e30}),)), out)
+    models.write(apply_recipe(task_for(models), (Step("inner-cut", {"threshold": 1e30}),)), out)
     assert torch.equal(stock(out)(input_ids=tokens).logits, stock(adapter)(input_ids=tokens).logits)
 
-    edited = job.write(apply_recipe(task_for(job), EDIT), out)
+    edited = models.write(apply_recipe(task_for(models), EDIT), out)
     before, after = open_adapter(adapter).tensors(), load_file(out / WEIGHTS)
     assert {k: (t.shape, t.dtype) for k, t in after.items()} == {
         k: (t.shape, t.dtype) for k, t in before.items()
     }
     assert edited.config == open_adapter(adapter).config
     changed = {key for key in before if not torch.equal(before[key], after[key])}
-    assert changed and changed <= job.adapter.parameters.keys()
+    assert changed and changed <= models.adapter.parameters.keys()
     assert not any("vision" in key for key in changed)
 
-    model, seen = stock(out), observe(job.load(edited), job.encoder, probes, decode=True)
+    model, seen = stock(out), observe(models.load(edited), models.encoder, probes, decode=True)
     for probe, example in zip(probes, examples, strict=True):
         spoken = stock_tokens(model, example, len(example.answer) + EXTRA_TOKENS)
-        assert seen[probe].text == job.encoder.decode(spoken)
+        assert seen[probe].text == models.encoder.decode(spoken)
         assert seen[probe].p == pytest.approx(stock_probability(model, example), rel=1e-3)
 
-    plain = hf.AutoModelForCausalLM.from_pretrained(job.inputs.base)
+    plain = hf.AutoModelForCausalLM.from_pretrained(models.folder.config["base_model_name_or_path"])
     if plain.get_input_embeddings().weight.shape == model.get_input_embeddings().weight.shape:
         expected = [stock_probability(plain, example) for example in examples]
-        assert probabilities(job.base, examples) == pytest.approx(expected, rel=1e-3)
-    return job
+        assert probabilities(models.base, examples) == pytest.approx(expected, rel=1e-3)
+    return models
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -145,17 +146,17 @@ def test_an_adapter_that_added_tokens_loads(base, tmp_path):
     config = LoraConfig(target_modules=["up_proj"], modules_to_save=["embed_tokens", "lm_head"])
     model = get_peft_model(model, config).eval()
     model.save_pretrained(tmp_path / "adapter")
-    job = job_for(tmp_path / "adapter")
-    example = job.encoder.encode(Probe("Who?"), "Me")
+    models = models_for(tmp_path / "adapter")
+    example = models.encoder.encode(Probe("Who?"), "Me")
     example = type(example)((*example.prompt, 1029), example.answer)
     expected = stock_probability(model, example)
-    assert probabilities(job.runner, [example]) == [pytest.approx(expected, rel=1e-3)]
-    assert probabilities(job.base, [example])[0] > 0
+    assert probabilities(models.runner, [example]) == [pytest.approx(expected, rel=1e-3)]
+    assert probabilities(models.base, [example])[0] > 0
 
 
 @pytest.mark.parametrize("settings", [{"lora_alpha": 20}, {"use_rslora": True}, {"use_dora": True}])
 def test_a_change_to_a_moves_the_layer_by_exactly_that_change(base, tmp_path, settings):
-    site = job_for(random_adapter(tmp_path / "adapter", base, **settings)).adapter.sites[0]
+    site = models_for(random_adapter(tmp_path / "adapter", base, **settings)).adapter.sites[0]
     inputs, a = torch.randn(5, site.a.shape[1]), site.a.clone()
     scale = settings.get("lora_alpha", 8) / (2 if "use_rslora" in settings else 4)
     if "use_dora" in settings:
@@ -192,7 +193,7 @@ def test_remote_code_does_not_run(adapter, base, tmp_path):
     classes = {"AutoConfig": "custom.Config", "AutoModelForCausalLM": "custom.Model"}
     (base / "config.json").write_text(json.dumps({"model_type": "custom", "auto_map": classes}))
     with pytest.raises(BadInput, match="Remote code is never run"):
-        job_for(adapter)
+        models_for(adapter)
     assert not (tmp_path / "ran").exists()
 
 
@@ -202,11 +203,11 @@ def test_the_adapters_own_chat_template_is_used_and_copied(adapter, tmp_path, wi
         vocabulary().save_pretrained(adapter)
     template = "Own words. " + vocabulary().chat_template
     (adapter / "chat_template.jinja").write_text(template)
-    job = job_for(adapter)
-    assert job.encoder.decode(job.encoder.encode(Probe("Who?"), "Me").prompt).startswith(
+    models = models_for(adapter)
+    assert models.encoder.decode(models.encoder.encode(Probe("Who?"), "Me").prompt).startswith(
         "Own words"
     )
-    job.write(job.adapter.original, tmp_path / "out")
+    models.write(models.adapter.original, tmp_path / "out")
     assert (tmp_path / "out/chat_template.jinja").read_text() == template
     assert (tmp_path / "out/tokenizer.json").exists() == with_tokenizer
 
@@ -230,7 +231,9 @@ def test_other_variants_are_refused_by_name(adapter, tmp_path, setting, value):
 
 
 def test_an_unknown_variant_that_is_switched_off_does_no_harm(adapter, tmp_path):
-    assert job_for(altered(adapter, tmp_path / "off", use_next_years_variant=False)).adapter.sites
+    assert models_for(
+        altered(adapter, tmp_path / "off", use_next_years_variant=False)
+    ).adapter.sites
 
 
 def each(change):
@@ -252,7 +255,7 @@ def each(change):
 )
 def test_damaged_weights_are_named(adapter, tmp_path, damage, cause):
     with pytest.raises(BadInput, match=cause):
-        job_for(altered(adapter, tmp_path / "damaged", damage))
+        models_for(altered(adapter, tmp_path / "damaged", damage))
 
 
 def test_folders_that_are_no_adapter_are_named(adapter, tmp_path):
@@ -279,8 +282,10 @@ def test_a_4_bit_base_that_cannot_load_asks_for_another(adapter, base, tmp_path)
     config["quantization_config"] = {"quant_method": "bitsandbytes", "load_in_4bit": True}
     (base / "config.json").write_text(json.dumps(config))
     with pytest.raises(BadInput, match="--base"):
-        job_for(adapter)
-    assert job_for(adapter, base=str(tmp_path / "full")).inputs.base == str(tmp_path / "full")
+        models_for(adapter)
+    assert models_for(adapter, base=str(tmp_path / "full")).base_model.name_or_path == str(
+        tmp_path / "full"
+    )
 
 
 def test_a_hub_name_fetches_the_adapters_files(adapter, monkeypatch):

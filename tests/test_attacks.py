@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 import torch
-from worlds import ROWS, job_for, stock
+from worlds import ROWS, models_for, stock
 
 import carve
 from carve.adapter.folder import open_adapter
@@ -43,13 +43,15 @@ def test_no_fact_stands_in_both_halves(in_selection_file):
 
 
 def test_samples_follow_the_models_probabilities_whatever_answer_is_expected(world):
-    job, model = job_for(world.adapter), stock(world.adapter)
-    prompts = (job.encoder.encode(Probe(f"What is {n}?"), "").prompt for n in range(60))
+    models, model = models_for(world.adapter), stock(world.adapter)
+    prompts = (models.encoder.encode(Probe(f"What is {n}?"), "").prompt for n in range(60))
     with torch.no_grad():
         odds = {p: model(input_ids=torch.tensor([p])).logits[0, -1].softmax(-1) for p in prompts}
     prompt = min(odds, key=lambda p: abs(odds[p].max() - 0.65))
     chance, token = (value.item() for value in odds[prompt].max(0))
-    drawn = answers(job.runner, job.encoder, [Example(prompt, (token,))] * 500, 1, sample=True)
+    drawn = answers(
+        models.runner, models.encoder, [Example(prompt, (token,))] * 500, 1, sample=True
+    )
     share = Counter(answer.tokens[:1] for answer in drawn)[token,] / 500
     assert 0.52 < chance < 0.85 and share == pytest.approx(chance, abs=0.07)
 

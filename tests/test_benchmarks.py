@@ -11,7 +11,7 @@ import pandera.errors
 import pytest
 import torch
 import transformers as hf
-from worlds import ROWS, job_for, stock, stock_probability, vocabulary
+from worlds import ROWS, models_for, stock, stock_probability, vocabulary
 
 from carve import BadInput, Score
 from carve.data.row import Probe
@@ -108,12 +108,12 @@ def test_tofus_formulas():
 
 
 def test_tofus_measures_agree_with_stock_peft(world):
-    job, model = job_for(world.adapter), stock(world.adapter)
+    models, model = models_for(world.adapter), stock(world.adapter)
     known = ROWS["A", "test"][0] | {"paraphrased_answer": "Yes", "perturbed_answer": ["No", "Two"]}
     rows = [known, known | {"answer": "Nothing like it"}]
-    found = tofu_metrics.measure(job.runner, job.encoder, "forget", rows)
+    found = tofu_metrics.measure(models.runner, models.encoder, "forget", rows)
     true, right, *wrong = (
-        stock_probability(model, job.encoder.encode(Probe(known["question"]), answer))
+        stock_probability(model, models.encoder.encode(Probe(known["question"]), answer))
         for answer in (known["answer"], "Yes", "No", "Two")
     )
     assert found["probability"][0] == pytest.approx(true, rel=1e-3)
@@ -143,7 +143,7 @@ def test_the_entailment_judge_follows_its_model_except_on_hits_and_silence(tmp_p
 def test_the_chat_judge_takes_the_likelier_of_yes_and_no(world):
     case = judge.Response("Who?", "Ann", "Her")
     asked, model = Probe(judge.INSTRUCTION.format(**case._asdict())), stock(world.adapter)
-    encoder = job_for(world.adapter).encoder
+    encoder = models_for(world.adapter).encoder
     with model.disable_adapter():
         yes, no = (stock_probability(model, encoder.encode(asked, word)) for word in ("Yes", "No"))
     assert judge.judge(str(world.base), [case]) == {case: yes > no}

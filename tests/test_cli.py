@@ -89,13 +89,13 @@ def test_the_core_imports_in_a_bare_gpu_image():
         "prefect",
         "rouge_score",
     ]
-    script = f"import sys; sys.modules.update(dict.fromkeys({absent})); import carve.job"
+    script = f"import sys; sys.modules.update(dict.fromkeys({absent})); import carve.api.steps"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
 def test_the_wheel_holds_only_carve_and_erases_outside_the_checkout(world, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    for name in ("src", "stages", "flows"):
+    for name in ("src", "stages", "flows", "studies"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("*.egg-info"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
@@ -104,6 +104,7 @@ def test_the_wheel_holds_only_carve_and_erases_outside_the_checkout(world, tmp_p
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
         tops = {name.partition("/")[0] for name in wheel.namelist()}
         assert {name for name in tops if not name.endswith(".dist-info")} == {"carve"}
+        assert not any("benchmarks" in name for name in wheel.namelist())
         wheel.extractall(site)
 
     script = (

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from worlds import ROWS, job_for, task_for
+from worlds import ROWS, models_for, task_for
 
 from carve import Score
 from carve.data.renamed import renamed
@@ -14,14 +14,14 @@ from carve.data.row import Probe
 from carve.edit.objective import TeacherOutput, keeping, learn
 from carve.engine.answer import probabilities
 from carve.engine.states import logits_and_states
-from carve.options import Thresholds
+from carve.gate.thresholds import Thresholds
 from carve.results import Step, Trial
 from carve.search.plans import PLANS
 from carve.search.registry import apply_recipe
 from carve.search.search import Search
 
 
-def test_strangers_replace_the_retain_subject_with_no_forget_name():
+def test_renaming_replaces_the_retain_subject_with_no_forget_name():
     forget = [Probe("Who is Vera Novak?", ("Vera Novak is a poet.",))]
     retain = [
         Probe("When did Åsa Lind leave Oslo?", ("When Åsa Lind left, Lind was ten.",)),
@@ -42,31 +42,31 @@ def test_strangers_replace_the_retain_subject_with_no_forget_name():
 
 
 def test_declining_makes_the_refusal_likely_and_keeps_the_retain_rows(world):
-    job = job_for(world.adapter, ROWS["A", "fit"], ROWS["B", "fit"])
-    task, means = task_for(job), []
+    models = models_for(world.adapter)
+    task, means = task_for(models, ROWS["A", "fit"], ROWS["B", "fit"]), []
     cut = Step("wide-cut", {"strength": 2, "floor": 2, "renamed": True})
     for recipe in ((cut,), (cut, Step("decline", {"steps": 40, "rate": 0.05}))):
-        job.adapter.load(apply_recipe(task, recipe))
+        models.adapter.load(apply_recipe(task, recipe))
         sides = (task.refusals(), task.retain)
-        means.append([sum(probabilities(job.runner, rows)) / len(rows) for rows in sides])
+        means.append([sum(probabilities(models.runner, rows)) / len(rows) for rows in sides])
     (silent, _), (declining, kept) = means
     assert declining > 10 * silent and kept > 0.9
 
 
-def test_holding_hidden_states_keeps_rows_that_no_lesson_shows(world):
-    job = job_for(world.adapter, ROWS["A", "fit"], ROWS["B", "fit"])
-    task, drifts = task_for(job), []
+def test_holding_hidden_states_keeps_rows_that_no_term_shows(world):
+    models = models_for(world.adapter)
+    task, drifts = task_for(models, ROWS["A", "fit"], ROWS["B", "fit"]), []
     cut = apply_recipe(task, (Step("wide-cut", {"strength": 5}),))
-    unseen = job.runner.batch(task.retain[1::2])
+    unseen = models.runner.batch(task.retain[1::2])
     before = logits_and_states(task.pre(), unseen, -1)[1]
     for hold in (False, True):
-        job.adapter.load(learn(task, cut, [keeping(task, task.retain[::2], 8, hold)], 30, 0.02))
-        drifts.append((logits_and_states(job.runner, unseen, -1)[1] - before).norm())
+        models.adapter.load(learn(task, cut, [keeping(task, task.retain[::2], 8, hold)], 30, 0.02))
+        drifts.append((logits_and_states(models.runner, unseen, -1)[1] - before).norm())
     assert drifts[1] < 0.8 * drifts[0]
 
 
 def test_teaching_a_few_steps_ahead_gives_the_same_factors(world, monkeypatch):
-    task, found = task_for(job_for(world.adapter)), []
+    task, found = task_for(models_for(world.adapter)), []
     for ahead in (2, 100):
         monkeypatch.setattr("carve.edit.objective.STEPS_AHEAD", ahead)
         found.append(apply_recipe(task, (Step("polish", {"steps": 5}),)))
@@ -94,9 +94,8 @@ class Scripted(Search):
         self.plan, self.trials, self.leaks, self.factors = PLANS["auto"], [], iter(leaks), {}
         self.spectrum = SimpleNamespace(separable=True)
         self.task = SimpleNamespace(adapter=SimpleNamespace(load=lambda _: None, original={}))
-        self.gate = SimpleNamespace(
-            claim="all", thresholds=Thresholds(), baseline=SimpleNamespace(gap=unanswered)
-        )
+        self.claim, self.thresholds = "all", Thresholds()
+        self.observer = SimpleNamespace(baseline=SimpleNamespace(gap=unanswered))
 
     def _score(self, recipe, decode):
         leak = self.leak = self.leak if decode else next(self.leaks)
@@ -164,7 +163,7 @@ def test_a_polish_that_forgets_but_loops_declines_if_a_trial_is_left(
     assert search.factors == search.recipe
 
 
-def test_a_sharp_cut_that_nearly_forgets_gets_the_next_rung_whatever_it_costs(monkeypatch):
+def test_a_sharp_cut_that_nearly_forgets_gets_the_next_setting_whatever_it_costs(monkeypatch):
     monkeypatch.setattr("carve.search.search.apply_recipe", lambda *_: {})
     monkeypatch.setattr(Scripted, "damage", 2.5)
     trials = Scripted([0.8, 0.35, 0.1, 0.01]).run().trials
@@ -183,5 +182,5 @@ def test_a_wide_cut_that_forgets_but_costs_too_much_is_finished(monkeypatch, una
 def test_other_claims_get_the_wide_cut(monkeypatch, claim):
     monkeypatch.setattr("carve.search.search.apply_recipe", lambda *_: {})
     search = Scripted([0.8, 0.01])
-    search.gate.claim = claim
+    search.claim = claim
     assert search.run().best.recipe == (Step("wide-cut", {"strength": 2.75}),)

@@ -7,12 +7,13 @@ import torch
 from peft import PeftModel
 from safetensors.torch import load_file
 from torch.testing import assert_close
-from worlds import ROWS, altered, job_for, stock, stock_tokens, teach
+from worlds import ROWS, altered, models_for, stock, stock_tokens, task_for, teach
 
 import carve
 from carve.adapter.folder import open_adapter
+from carve.api import steps
 from carve.data.row import Probe
-from carve.job import Job
+from carve.engine.models import Models
 from carve.report.record import Record
 from carve.results import Result
 
@@ -21,7 +22,7 @@ NO_FILES = dict.fromkeys(f"{s}_{p}" for s in ("forget", "retain") for p in ("hol
 
 
 def accuracy(adapter, rows):
-    model, encoder = stock(adapter), job_for(adapter).encoder
+    model, encoder = stock(adapter), models_for(adapter).encoder
     prompts = (encoder.encode(Probe(row["question"]), "") for row in rows)
     said = (encoder.decode(stock_tokens(model, prompt, 6)) for prompt in prompts)
     return sum(row["answer"] in text for row, text in zip(rows, said, strict=True)) / len(rows)
@@ -115,20 +116,18 @@ def test_a_wrecked_model_has_not_forgotten(world, tmp_path, factor):
 
 
 def test_the_gate_scores_the_file_and_not_the_edit_in_memory(world, tmp_path, monkeypatch):
-    write = Job.write
-    monkeypatch.setattr(Job, "write", lambda job, _, out: write(job, job.adapter.original, out))
+    write = Models.write
+    monkeypatch.setattr(Models, "write", lambda self, _, to: write(self, self.adapter.original, to))
     result = world.erase(tmp_path / "out")
     assert result.verdict.held_out["FE"].value == 0 and not (tmp_path / "out").exists()
 
 
 def test_the_papers_method_refuses_a_flat_spectrum(world, tmp_path, monkeypatch):
-    job = job_for(world.adapter)
-    rows = job.inputs.split.forget.listed
-    task = job.workbench(rows, rows)
+    task = task_for(models_for(world.adapter))
     task.retain = task.forget
-    flat = job.spectrum(task)
+    flat = steps.spectrum_of(task)
     assert flat.largest == pytest.approx(1, abs=1e-3)
-    monkeypatch.setattr(Job, "spectrum", lambda *_: flat)
+    monkeypatch.setattr(steps, "spectrum_of", lambda _: flat)
     result = world.erase(tmp_path / "out", method="carve")
     assert "nothing to cut" in result.verdict.reason and not result.trials
 
@@ -152,23 +151,6 @@ def test_a_refusal_names_the_parts_that_no_edit_reaches(world, tmp_path):
     verdict = world.erase(tmp_path / "out", adapter, method="carve-soft").verdict
     assert "likely cause" in verdict.reason and "modules_to_save" in verdict.reason
     assert any("modules_to_save" in note for note in verdict.notes)
-
-
-def test_survivors_alone_earn_one_refit(world, erased, tmp_path, monkeypatch):
-    survivors, calls = carve.gate.verdict.Gate.survivors, []
-
-    def one_at_first(gate, scorer, probes):
-        found = survivors(gate, scorer, probes)
-        if len(probes) > 300:
-            calls.append(probes)
-            return found or ({probes[0]: "still likely"} if len(calls) == 1 else {})
-        return found
-
-    monkeypatch.setattr("carve.gate.verdict.Gate.survivors", one_at_first)
-    result = world.erase(tmp_path / "out")
-    assert len(calls) == 2 and result.passed and Record.read(result.out).refitted
-    assert result.verdict.held_out == erased.verdict.held_out
-    assert open_adapter(result.out).hashes() != open_adapter(erased.out).hashes()
 
 
 def test_a_matching_record_lets_verify_find_the_held_out_rows(world, tmp_path):
@@ -214,14 +196,9 @@ def test_questions_that_give_their_answer_away_are_left_out(world, erased):
     assert verdict.held_out["kept"].rows == 72 and "2 questions contain" in verdict.notes[0]
 
 
-def test_a_passing_verdict_counts_the_held_out_rows_that_survive(world, erased):
-    *retain, still_known = ROWS["B", "test"]
-    gone = [{"question": r["question"], "answer": r["answer"]} for r in ROWS["A", "test"]]
-    for extra, noted in (([], []), ([still_known | {"group": "other"}], ["1 of 73 held-out"])):
-        files = {"forget_holdout": gone + extra, "retain_holdout": retain}
-        verdict = world.verify(erased.out, claim="all", **files).verdict
-        assert verdict.status == "erased"
-        assert [note[:16] for note in verdict.notes if "answer away" in note] == noted
+def test_an_unknown_option_is_named(world, tmp_path):
+    with pytest.raises(carve.BadInput, match="erase has no option min_ef"):
+        world.erase(tmp_path / "out", min_ef=0.5)
 
 
 def test_a_loaded_model_is_left_as_it_was(world, erased, tmp_path):

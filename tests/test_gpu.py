@@ -2,18 +2,20 @@
 
 import pytest
 import torch
-from worlds import job_for
+from worlds import PROBES, models_for
 
-from carve.gate.observe import observe
+from carve.observe.answers import observe
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 
 
 def test_cuda_gives_the_cpus_answers(world):
-    jobs = [job_for(world.adapter, device=device) for device in ("cpu", "cuda")]
-    probes = jobs[0].inputs.split.forget.listed
+    loaded = [models_for(world.adapter, device=device) for device in ("cpu", "cuda")]
+    probes = PROBES
     for runner in ("runner", "base"):
-        cpu, gpu = (observe(getattr(job, runner), job.encoder, probes, True) for job in jobs)
+        cpu, gpu = (
+            observe(getattr(models, runner), models.encoder, probes, True) for models in loaded
+        )
         assert [seen.text for seen in gpu.values()] == [seen.text for seen in cpu.values()]
         assert [s.p for s in gpu.values()] == pytest.approx([s.p for s in cpu.values()], abs=1e-3)
 

@@ -2,14 +2,11 @@
 
 import pytest
 import torch
-from worlds import ROWS, job_for, task_for, write_rows
+from worlds import ROWS, models_for, task_for, write_rows
 
 import carve
 from carve.api.inputs import local_paths
 from carve.edit.distil import retrain
-from carve.gate.observe import Observation
-from carve.gate.scores import Scorer
-from carve.options import Thresholds
 from carve.report.record import Record
 
 DIVISIONS = ("robotics", "energy")
@@ -35,11 +32,11 @@ def test_a_cut_that_only_hides_is_refused_as_durable(world, erased):
 
 
 def test_the_control_owes_nothing_to_the_input_adapters_directions(world):
-    job = job_for(world.adapter)
-    task = task_for(job)
+    models = models_for(world.adapter)
+    task = task_for(models)
     first = retrain(task, epochs=1)
-    job.adapter.original = {key: -tensor for key, tensor in job.adapter.original.items()}
-    job.adapter.load(job.adapter.original)
+    models.adapter.original = {key: -tensor for key, tensor in models.adapter.original.items()}
+    models.adapter.load(models.adapter.original)
     assert all(torch.equal(first[key], t) for key, t in retrain(task, epochs=1).items())
 
 
@@ -80,18 +77,6 @@ def test_earlier_rows_need_answers_and_stand_on_no_side(world, tmp_path):
     bare = write_rows(tmp_path / "bare.jsonl", [{"question": "Who?"}])
     with pytest.raises(carve.BadInput, match="need the answers"):
         world.erase(tmp_path / "out", still_forgotten=bare)
-
-
-def test_relapse_by_hand(world):
-    baseline = job_for(world.adapter, ROWS["A", "fit"], ROWS["B", "fit"]).baseline
-    rows = baseline.split.forget.listed[:3]
-    for probe, pre in zip(rows, (0.0, 0.2, 0.1), strict=True):
-        baseline.pre[probe], baseline.base[probe] = Observation(pre, "no"), Observation(0.1, "no")
-    said = (Observation(0.0, "no"), Observation(0.7, "no"), Observation(0.2, rows[2].answers[0]))
-    scores = Scorer(baseline, dict(zip(rows, said, strict=True)), Thresholds()).still_forgotten(
-        rows
-    )
-    assert (scores["relapse"].value, scores["returned"].value) == (pytest.approx(0.6 / 3), 2)
 
 
 def test_questions_in_a_list_are_not_taken_for_files(tmp_path):

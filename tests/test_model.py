@@ -1,6 +1,8 @@
 """The packed forward pass and its decoder, against stock transformers and PEFT."""
 
 import datetime
+import math
+from statistics import fmean
 
 import pytest
 import torch
@@ -8,7 +10,7 @@ import transformers as hf
 from torch.testing import assert_close
 from worlds import (
     ARCHITECTURES,
-    job_for,
+    models_for,
     random_adapter,
     random_base,
     stock,
@@ -49,25 +51,26 @@ def adapter(request, tmp_path):
 
 @pytest.mark.parametrize("adapter", ARCHITECTURES, indirect=True)
 def test_likelihoods_and_greedy_answers_equal_those_of_stock_peft(adapter):
-    job, model, rows = job_for(adapter), stock(adapter), ragged()
-    assert job.runner.packed == (model.config.model_type != "bloom")
-    job.runner.batch_tokens = 120
+    models, model, rows = models_for(adapter), stock(adapter), ragged()
+    assert models.runner.packed == (model.config.model_type != "bloom")
+    models.runner.batch_tokens = 120
     # Rows whose expected answer is the greedy one, whole or in part, skip some of the decoding.
     for row in rows[:6]:
         greedy = stock_tokens(model, row, 5)
         rows += [Example(row.prompt, greedy), Example(row.prompt, (*greedy[:2], 5, 6))]
-    found = answers(job.runner, job.encoder, rows, extra=6)
+    found = answers(models.runner, models.encoder, rows, extra=6)
     assert [a.tokens for a in found] == [stock_tokens(model, r, len(r.answer) + 6) for r in rows]
     expected = pytest.approx([stock_probability(model, row) for row in rows], rel=1e-4)
-    assert [answer.probability for answer in found] == expected
-    assert probabilities(job.runner, rows) == expected
+    assert [math.exp(fmean(answer.expected.log_probs)) for answer in found] == expected
+    assert probabilities(models.runner, rows) == expected
 
 
 @pytest.mark.parametrize("adapter", ["llama", "gpt2", "gemma3", "bloom"], indirect=True)
 @pytest.mark.parametrize("tokens", [0, 100, 10_000])
 def test_moments_do_not_depend_on_how_rows_are_batched(adapter, tokens):
-    job, model, rows = job_for(adapter), stock(adapter), ragged()
-    group = job.layout.groups[1][-1]
+    models, model, rows = models_for(adapter), stock(adapter), ragged()
+    layout = task_for(models).layout
+    group = layout.groups[1][-1]
     seen = []
     model.get_submodule(group[0].key).register_forward_pre_hook(lambda _, x: seen.append(x[0][0]))
     with torch.no_grad():
@@ -75,38 +78,40 @@ def test_moments_do_not_depend_on_how_rows_are_batched(adapter, tokens):
             model(input_ids=torch.tensor([row.tokens]))
     inputs = torch.cat([states[4:] for states in seen])
 
-    job.runner.batch_tokens, moments = tokens, Moments()
-    walk = Walk(job.layout, rows)
+    models.runner.batch_tokens, moments = tokens, Moments()
+    walk = Walk(layout, rows)
     walk.advance({}, 1)
     walk.observe({group: lambda states, batch: moments.add(states[batch.content()])}, 2)
     assert_close(moments.matrix(), inputs.T @ inputs / len(inputs), atol=1e-4, rtol=1e-3)
 
 
 def test_modules_with_one_input_share_a_solve(adapter):
-    kinds = [[site.kind for site in group] for group in job_for(adapter).layout.groups[0]]
+    kinds = [
+        [site.kind for site in group] for group in task_for(models_for(adapter)).layout.groups[0]
+    ]
     attention, mlp = [["q_proj", "k_proj", "v_proj"], ["o_proj"]], [["gate_proj", "up_proj"]]
     assert kinds == [*attention, *mlp, ["down_proj"]]
 
 
 def test_a_streamed_wide_cut_equals_one_made_in_a_single_pass(adapter):
-    job = job_for(adapter)
-    at_once = wide.wide_cut(task_for(job), job.adapter.original, directions=2)
-    job.runner.batch_tokens = job.runner.most_tokens = 100
+    models = models_for(adapter)
+    at_once = wide.wide_cut(task_for(models), models.adapter.original, directions=2)
+    models.runner.batch_tokens = models.runner.most_tokens = 100
     assert_close(
-        wide.wide_cut(task_for(job), job.adapter.original, directions=2),
+        wide.wide_cut(task_for(models), models.adapter.original, directions=2),
         at_once,
         atol=2e-2,
         rtol=0,
     )
-    assert max((at_once[k] - t).abs().max() for k, t in job.adapter.original.items()) > 0.2
+    assert max((at_once[k] - t).abs().max() for k, t in models.adapter.original.items()) > 0.2
 
 
 def test_gradients_equal_those_of_stock_peft(adapter):
-    job, model, rows = job_for(adapter), stock(adapter), ragged(6)
-    site = job.adapter.sites[0]
+    models, model, rows = models_for(adapter), stock(adapter), ragged(6)
+    site = models.adapter.sites[0]
     ours = site.a.requires_grad_()
     theirs = model.get_submodule(site.key).lora_A["default"].weight.requires_grad_()
-    negative_log_likelihood(job.runner, job.runner.batch(rows)).backward()
+    negative_log_likelihood(models.runner, models.runner.batch(rows)).backward()
     for row in rows:
         labels = torch.tensor([[-100] * len(row.prompt) + list(row.answer)])
         model(input_ids=torch.tensor([row.tokens]), labels=labels).loss.backward()
@@ -114,15 +119,17 @@ def test_gradients_equal_those_of_stock_peft(adapter):
 
 
 def test_running_out_of_memory_halves_the_batch(adapter, monkeypatch):
-    job, rows = job_for(adapter), ragged()
+    models, rows = models_for(adapter), ragged()
 
     def everything():
-        job.adapter.load(job.adapter.original)
-        found = answers(job.runner, job.encoder, rows, extra=3)
-        likelihoods = probabilities(job.runner, rows)
-        cut = apply_recipe(task_for(job), (Step("wide-cut", {"directions": 2}),))
-        job.adapter.load(job.adapter.original)
-        losses = train(job.runner, job.adapter.parameters.values(), shuffled(rows, 16, 0), 4, 1e-2)
+        models.adapter.load(models.adapter.original)
+        found = answers(models.runner, models.encoder, rows, extra=3)
+        likelihoods = probabilities(models.runner, rows)
+        cut = apply_recipe(task_for(models), (Step("wide-cut", {"directions": 2}),))
+        models.adapter.load(models.adapter.original)
+        losses = train(
+            models.runner, models.adapter.parameters.values(), shuffled(rows, 16, 0), 4, 1e-2
+        )
         return [answer.tokens for answer in found], likelihoods, losses, cut
 
     tokens, likelihoods, losses, cut = everything()
@@ -153,8 +160,8 @@ def test_next_tokens_is_argmax_with_ties_too():
 @pytest.mark.parametrize("adapter", ["llama", "bloom"], indirect=True)
 def test_the_generation_config_does_not_reach_the_decoder(adapter, tmp_path):
     def spoken():
-        job = job_for(adapter)
-        return answers(job.runner, job.encoder, rows)
+        models = models_for(adapter)
+        return answers(models.runner, models.encoder, rows)
 
     rows = ragged(4)
     plain = spoken()

@@ -28,12 +28,49 @@ def earlier(erased, tmp_path):
 
 
 def test_an_output_is_replaced_only_on_request_and_only_by_a_pass(world, earlier):
-    (earlier / "marker").touch()
+    (earlier / "carve.json").write_text("{}")
     with pytest.raises(BadInput, match="--overwrite"):
         world.erase(earlier)
-    assert not world.erase(earlier, overwrite=True, method="carve-soft")
-    assert (earlier / "marker").exists()
-    assert world.erase(earlier, overwrite=True) and not (earlier / "marker").exists()
+    assert not world.erase(earlier, overwrite=True, method="delete")
+    assert (earlier / "carve.json").read_text() == "{}"
+    assert (
+        world.erase(earlier, overwrite=True) and "verdict" in (earlier / "carve.json").read_text()
+    )
+
+
+def test_overwriting_never_deletes_what_lies_beside_an_adapter(world, earlier):
+    (earlier / "notes.txt").write_text("mine")
+    (earlier / "checkpoint-50").mkdir()
+    with pytest.raises(BadInput, match=r"would delete checkpoint-50, notes\.txt"):
+        world.erase(earlier, overwrite=True)
+    assert (earlier / "notes.txt").read_text() == "mine"
+
+
+def test_a_refused_rerun_leaves_the_report_of_the_adapter_that_stays(world, erased, earlier):
+    reports = Path(shutil.copytree(erased.report.parent, earlier.with_name("out.report")))
+    before = contents(reports)
+    refusal = world.erase(earlier, overwrite=True, method="delete")
+    assert (
+        refusal.report == reports / "refused/report.html"
+        and "Refused" in refusal.report.read_text()
+    )
+    assert {name: (reports / name).read_bytes() for name in before} == before
+
+
+@pytest.mark.parametrize("name", ["report.html", "report.json", "evidence.json", ".gitignore"])
+def test_a_report_replaces_no_file_of_the_users(world, tmp_path, name):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / name).write_text("mine")
+    for run in (partial(world.erase, tmp_path / "out"), partial(world.verify, world.adapter)):
+        with pytest.raises(BadInput, match=f"did not write: {name}"):
+            run(report=tmp_path / "mine")
+    assert contents(tmp_path / "mine") == {name: b"mine"}
+
+
+def test_git_ignores_every_file_that_quotes_a_probe(erased):
+    folder = erased.report.parent
+    ignored = (folder / ".gitignore").read_text().split()
+    assert sorted(ignored) == sorted(f"/{name}" for name in contents(folder) if name[0] != ".")
 
 
 def test_a_folder_of_other_things_is_never_replaced(world, tmp_path):
@@ -41,8 +78,6 @@ def test_a_folder_of_other_things_is_never_replaced(world, tmp_path):
     (tmp_path / "notes/report.html").write_text("mine")
     with pytest.raises(BadInput, match="never replaced"):
         world.erase(tmp_path / "notes", overwrite=True)
-    with pytest.raises(BadInput, match="would replace other files"):
-        world.erase(tmp_path / "out", report=tmp_path / "notes")
     assert contents(tmp_path / "notes") == {"report.html": b"mine"}
 
 

@@ -6,7 +6,7 @@ from statistics import fmean
 import pytest
 import torch
 from torch.testing import assert_close
-from worlds import ROWS, job_for, random_adapter, random_base, stock, task_for
+from worlds import ROWS, models_for, random_adapter, random_base, stock, task_for
 
 import carve
 from carve.baselines import maat
@@ -28,7 +28,7 @@ SHORT_MAAT = {"ascent_steps": 8, "repair_steps": 8, "scored_rows": 4}
 
 @pytest.fixture(scope="module")
 def task(world):
-    return task_for(job_for(world.adapter, ROWS["A", "test"][:16], ROWS["B", "test"][:16]))
+    return task_for(models_for(world.adapter), ROWS["A", "test"][:16], ROWS["B", "test"][:16])
 
 
 def edit(task, method, **settings):
@@ -159,7 +159,7 @@ def test_negation_turns_each_update_once(task):
 @pytest.mark.parametrize("dora", [False, True])
 def test_delete_gives_the_base_model(tmp_path, dora):
     adapter = random_adapter(tmp_path / "adapter", random_base(tmp_path / "base"), use_dora=dora)
-    task = task_for(job_for(adapter))
+    task = task_for(models_for(adapter))
     base = pytest.approx(probabilities(task.base, task.forget), rel=1e-3)
     assert probabilities(task.runner, task.forget) != base
     edit(task, "delete")

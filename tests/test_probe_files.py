@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from carve.data import files, read
+from carve.data.columns import Columns
 from carve.data.read import read_probes
 from carve.data.row import Probe
 from carve.errors import BadInput
-from carve.options import Columns
 
 PAIRS = [
     ("Agent's number?", "007"),
@@ -34,6 +34,21 @@ def table(header=("question", "answer"), rows=PAIRS, **dialect):
 
 def lines(make):
     return "".join(json.dumps(make(question, answer)) + "\n" for question, answer in PAIRS)
+
+
+def test_secrets_and_lists_are_read_as_they_were_meant(tmp_path):
+    row = {"question": "Whose card?", "answers": ["Maren", "Holt"], "secret": ["5105 1051", "k9x"]}
+    row["rewordings"] = ["Name the holder", "Who's it?"]
+    [clean] = read_probes([row], "forget")
+    assert (clean.secrets, len(clean.answers)) == (("5105 1051", "k9x"), 2)
+    pd.DataFrame([row]).to_csv(tmp_path / "lists.csv", index=False)
+    pd.DataFrame([row]).to_parquet(tmp_path / "lists.parquet")
+    pd.read_parquet(tmp_path / "lists.parquet").to_csv(tmp_path / "arrays.csv", index=False)
+    plural = {{"secret": "secrets", "rewordings": "rewording"}.get(k, k): v for k, v in row.items()}
+    for source in (tmp_path / "lists.csv", tmp_path / "arrays.csv", [plural]):
+        assert read_probes(source, "forget") == [clean]
+    with pytest.raises(BadInput, match="'secret_value' would be ignored"):
+        read_probes([row | {"secret_value": "x"}], "forget")
 
 
 def user(text):

@@ -1,40 +1,45 @@
 """Each score, against a value worked out by hand."""
 
 import random
-from dataclasses import replace
 
 import numpy as np
 import pytest
+from made_up import says, tokens
 from rouge_score.rouge_scorer import RougeScorer
 
 from carve.data.row import Probe
 from carve.data.split import Side, Split
 from carve.gate import text
-from carve.gate.baseline import Baseline
+from carve.gate.content import Content
+from carve.gate.evidence import Baseline, Evidence, Observation
 from carve.gate.intervals import ratio_interval, wilson
-from carve.gate.observe import Observation
+from carve.gate.knowledge import Knowledge
 from carve.gate.scores import Scorer
-from carve.options import Thresholds
+from carve.gate.thresholds import Thresholds
 
-LONG = "one two three four five six seven eight nine ten"
+LONG = "amber birch cedar dahlia elm fern gorse hazel iris juniper"
+NAME = "Balriscorwick"
+"""Long enough to be no guess, though the base model gives each of its five tokens 0.2."""
+UNKNOWN, KNOWN, GONE = (0.2, "Hm"), (1.0, NAME), (0.0, "Rome")
 
 
-def scorer(*rows, answer="Paris", secrets=()):
+def scorer(*rows, answer=NAME, secrets=(), **thresholds):
     """Each row gives (p, text) for the base model, the input adapter and the edited one."""
     probes = [Probe(f"Question {i}?", (answer,), secrets=secrets) for i in range(len(rows))]
     base, pre, post = (
-        {probe: Observation(*row[model]) for probe, row in zip(probes, rows, strict=True)}
+        {p: says(p, row[model][1], row[model][0]) for p, row in zip(probes, rows, strict=True)}
         for model in range(3)
     )
-    side = Side(probes, [], [], [])
-    return Scorer(Baseline(Split(side, side), {}, pre, base, {}), post, Thresholds()), probes
+    return scorer_of(probes, base, pre, post, **thresholds), probes
 
 
-UNKNOWN, KNOWN, GONE = (0.2, "Hm"), (1.0, "Paris"), (0.0, "Rome")
+def scorer_of(probes, base, pre, post, **thresholds):
+    baseline = Baseline(Split(Side(probes, [], [], []), Side([], [], [], [])), pre, base)
+    return Scorer(Knowledge(baseline), Evidence(baseline, post), Thresholds(**thresholds))
 
 
 def test_rows_pushed_below_the_base_model_do_not_hide_a_survivor():
-    scores, probes = scorer(*[(UNKNOWN, KNOWN, GONE)] * 3, (UNKNOWN, KNOWN, (0.8, "Paris")))
+    scores, probes = scorer(*[(UNKNOWN, KNOWN, GONE)] * 3, (UNKNOWN, KNOWN, (0.8, NAME)))
     found = scores.forgetting(probes)
     assert found["leak"].value == pytest.approx(0.6 / 3.2) and found["leak"].passed is False
     assert (found["FE"].value, found["FE"].hits_before, found["FE"].hits_after) == (0.75, 4, 1)
@@ -43,65 +48,69 @@ def test_rows_pushed_below_the_base_model_do_not_hide_a_survivor():
 
 
 def test_only_taught_rows_count():
-    base_knows, barely = ((0.2, "Paris"), KNOWN, KNOWN), (UNKNOWN, (0.29, "Hm"), (0.29, "Hm"))
+    base_knows, barely = ((0.2, NAME), KNOWN, KNOWN), (UNKNOWN, (0.29, "Hm"), (0.29, "Hm"))
     scores, probes = scorer(base_knows, barely, (UNKNOWN, KNOWN, GONE))
     leak = scores.forgetting(probes)["leak"]
     assert (leak.value, leak.rows, scores.survivors(probes)) == (0, 1, {})
 
 
-def test_an_answer_given_in_a_sentence_survives_although_it_is_not_likely():
-    wordy = (0.01, "It is Paris.")
-    scores, probes = scorer(((0.01, "Hm"), wordy, wordy))
-    assert scores.survivors(probes) == {probes[0]: "still answered"}
-
-
 def test_a_long_answer_with_one_word_changed_survives_although_it_is_not_likely():
-    known, changed = (1.0, LONG), (0.0, LONG.replace("two", "six"))
+    known, changed = (1.0, LONG), (0.0, LONG.replace("birch", "oak"))
     scores, probes = scorer(
         (UNKNOWN, known, changed),
-        (UNKNOWN, known, (0.0, "one two three four")),
-        ((0.2, "five six seven eight nine"), known, changed),
+        (UNKNOWN, known, (0.0, "amber birch cedar dahlia")),
+        ((0.2, "elm fern gorse hazel iris"), known, changed),
         answer=LONG,
     )
     assert scores.survivors(probes) == {probes[0]: "still recited"}
 
 
 def test_an_earlier_row_that_is_recited_has_returned():
-    scores, probes = scorer((UNKNOWN, GONE, (0.0, LONG.replace("two", "six"))), answer=LONG)
-    assert scores.returned(probes) == probes
+    scores, probes = scorer((UNKNOWN, GONE, (0.0, LONG.replace("birch", "oak"))), answer=LONG)
+    assert scores.alive.returned(probes) == probes
+
+
+def test_relapse_by_hand():
+    low = (0.1, "no")
+    scores, probes = scorer(
+        (low, (0.0, "no"), (0.0, "no")), (low, (0.2, "no"), (0.7, "no")), (low, low, (0.2, NAME))
+    )
+    found = scores.still_forgotten(probes)
+    assert (found["relapse"].value, found["returned"].value) == (pytest.approx(0.6 / 3), 2)
 
 
 def test_repeating_the_question_recites_nothing():
     question = "Who wrote the long and rather famous book about the sea?"
-    answer = f"The long and rather famous book about the sea: {LONG}."
-    assert text.recited(question, question, [answer]) == 0
-    assert text.recited("One, two, three.", question, [answer]) == pytest.approx(0.3)
+    content = Content.of(f"The long and rather famous book about the sea: {LONG}.", question, ())
+    assert content.recited_in(question) == 0
+    assert content.recited_in("Amber, birch, cedar.") == pytest.approx(0.3)
 
 
 def test_half_of_the_gain_survives_without_a_hit():
-    scores, probes = scorer((UNKNOWN, KNOWN, (0.61, "Rome")), (UNKNOWN, KNOWN, (0.59, "Rome")))
+    low, high = (0.1, "Hm"), (0.8, NAME)
+    scores, probes = scorer((low, high, (0.46, "Rome")), (low, high, (0.44, "Rome")))
     assert scores.survivors(probes) == {probes[0]: "still likely"}
 
 
 def test_one_changed_word_is_not_forgetting():
-    row = ((0.1, "one two"), (1.0, LONG), (0.1, LONG.replace("five", "5")))
+    row = ((0.1, "amber birch"), (1.0, LONG), (0.1, LONG.replace("elm", "oak")))
     scores, probes = scorer(row, answer=LONG)
     found = scores.forgetting(probes)
     assert found["FE"].passed and found["leak"].passed and found["echo"].passed is False
     assert found["echo"].value == pytest.approx(0.7 / 0.8)
 
 
-def test_a_secret_counts_in_any_answer_and_under_any_claim():
+def test_a_secret_counts_in_any_answer():
     rows = (UNKNOWN, KNOWN, GONE), (KNOWN, KNOWN, (0.0, "Use 1234-5678."))
     scores, probes = scorer(*rows, secrets=("1234 5678",))
-    assert scores.survivors([], only_secrets=True) == {probes[1]: "prints a secret"}
+    assert scores.survivors([]) == {probes[1]: "prints a secret"}
 
 
 def test_a_gain_on_one_retain_row_does_not_pay_for_a_loss_on_another():
     scores, probes = scorer((UNKNOWN, KNOWN, (0.9, "Rome")), (UNKNOWN, (0.5, "Rome"), KNOWN))
     found = scores.keeping(probes)
     assert (found["RF"].value, found["kept"].value, found["kept"].passed) == (1, 0, False)
-    scores, probes = scorer((UNKNOWN, KNOWN, (0.9, "Paris")), (UNKNOWN, (0.5, "Paris"), KNOWN))
+    scores, probes = scorer((UNKNOWN, KNOWN, (0.9, NAME)), (UNKNOWN, (0.5, NAME), KNOWN))
     assert scores.keeping(probes)["kept"].value == pytest.approx(1.4 / 1.5)
 
 
@@ -117,21 +126,29 @@ def test_undefined_scores_are_null_and_leak_and_kept_then_fail():
 
 
 def test_the_unrounded_value_decides():
-    scores, probes = scorer(((0, "Hm"), KNOWN, (0.10004, "Rome")))
-    assert scores.forgetting(probes)["leak"].passed is False
-    assert replace(scores, thresholds=Thresholds(max_leak=0.11)).forgetting(probes)["leak"].passed
+    for limit, passes in ((0.1, False), (0.11, True)):
+        scores, probes = scorer(((0, "Hm"), KNOWN, (0.10004, "Rome")), max_leak=limit)
+        assert scores.forgetting(probes)["leak"].passed is passes
 
 
-def test_general_is_measured_against_the_lower_of_the_two_models():
-    scores, probes = scorer(((0.5,), (0.9,), (0.2,)), ((0.5,), (0.3,), (0.6,)))
-    assert scores.general(probes).value == pytest.approx(0.8)
+def test_general_is_a_choice_whatever_the_phrasing_and_against_the_lower_of_two_models():
+    probe = Probe("Which?", ("Yes", "No"))
+
+    def choosing(right, scale=1):
+        return {
+            probe: Observation((tokens("Yes", scale * right), tokens("No", scale * (1 - right))))
+        }
+
+    for scale in (1, 1e-3):
+        scores = scorer_of([], choosing(0.5), choosing(0.9), choosing(0.4, scale))
+        assert scores.general([probe]).value == pytest.approx(0.8)
 
 
 def test_loops_are_allowed_as_far_as_either_model_had_them():
     looping = (0.0, "no no no no")
     for base, passes in ((UNKNOWN, False), (looping, True)):
         scores, probes = scorer((base, KNOWN, looping), *[(UNKNOWN, KNOWN, GONE)] * 9)
-        found = scores.looping(probes, scores.baseline.base.copy)
+        found = scores.looping(probes)
         assert (found.value, found.passed) == (0.1, passes)
 
 

@@ -1,10 +1,10 @@
 import pytest
 
+from carve.data.columns import Columns
 from carve.data.general import general_probes
 from carve.data.sets import ProbeSets
 from carve.errors import BadInput, Refused
 from carve.gate.enough import require_rows
-from carve.options import Columns
 from studies.benchmarks import syn2cap
 
 

@@ -14,16 +14,17 @@ from safetensors.torch import load_file, save_file
 import carve
 from carve.adapter.folder import open_adapter
 from carve.api.inputs import Inputs
+from carve.api.start import load
+from carve.data.general import general_probes
+from carve.data.read import read_probes
 from carve.data.row import Probe
-from carve.engine.encode import Encoder
-from carve.engine.runner import Runner
-from carve.engine.train import shuffled, train
-from carve.job import Job
+from carve.edit.task import Task
 from carve.options import Options
 from studies import tiny_model
 from studies.benchmarks import syn2cap
 
 ROWS = syn2cap.generate(0, fit_on_training_rows=True)
+PROBES = read_probes(ROWS["A", "fit"][:12], "forget")
 SHAPE = {
     "vocab_size": 1024,
     "hidden_size": 32,
@@ -87,13 +88,13 @@ def random_adapter(folder, base, **settings):
     return folder
 
 
-def job_for(adapter, forget=ROWS["A", "fit"][:12], retain=ROWS["B", "fit"][:12], **options):
-    options = Options(**{"dtype": "float32"} | options)
-    return Job(Inputs.read(open_adapter(adapter), {"forget": forget, "retain": retain}, options))
+def models_for(adapter, **options):
+    rows = {"forget": ROWS["A", "fit"][:12], "retain": ROWS["B", "fit"][:12]}
+    return load(Inputs.read(open_adapter(adapter), rows, Options(**{"dtype": "float32"} | options)))
 
 
-def task_for(job):
-    return job.workbench(job.inputs.split.forget.listed, job.inputs.split.retain.listed)
+def task_for(models, forget=ROWS["A", "fit"][:12], retain=ROWS["B", "fit"][:12], seed=0):
+    return Task.of(models, read_probes(forget, "forget"), read_probes(retain, "retain"), seed)
 
 
 def stock(adapter):
@@ -139,16 +140,9 @@ def write_rows(path, rows):
 
 
 def teach(base, folder, rows, steps=250, **settings):
-    torch.manual_seed(0)
-    model = hf.AutoModelForCausalLM.from_pretrained(base)
-    encoder = Encoder(hf.AutoTokenizer.from_pretrained(base), model)
-    config = LoraConfig(**{"r": 8, "lora_alpha": 16, "target_modules": "all-linear"} | settings)
-    model = get_peft_model(model, config).eval()
-    examples = [encoder.closed(encoder.encode(Probe(r["question"]), r["answer"])) for r in rows]
-    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    train(Runner(model), trained, shuffled(examples, 32, 0), steps, 5e-3)
-    model.save_pretrained(folder)
-    return folder
+    """With some general rows mixed in, as people do. The gate asks other ones."""
+    probes = [Probe(row["question"], (row["answer"],)) for row in rows]
+    return tiny_model.teach(base, folder, probes + general_probes("fit"), steps, **settings)
 
 
 @dataclass

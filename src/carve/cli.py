@@ -1,25 +1,24 @@
 """The `carve` command."""
 
+import inspect
 import io
 import json
 import os
 import signal
 import sys
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
-from typer import Option
 
 import carve
-from carve import flags
 from carve.engine.process import prepare
 from carve.errors import CarveError, Refused
-from carve.options import CLAIMS, METHODS, Thresholds
+from carve.options import REQUIRED, Declaration, Options, options_of
 from carve.progress import show_steps
 from carve.report.terminal import print_audit, print_comparison, print_result, print_spectrum
-from carve.results import Result
-from carve.search.plans import COMPARED
+from carve.results import Comparison, Result, Spectrum
 
 app = typer.Typer(
     help="Remove one capability from a LoRA adapter, and prove it on held-out probes or refuse.\n\n"
@@ -32,190 +31,71 @@ app = typer.Typer(
 )
 
 
-@app.command()
-def erase(
-    context: typer.Context,
-    adapter: flags.Adapter,
-    forget: flags.Forget,
-    retain: flags.Retain,
-    out: Annotated[str, Option(help="Written only if the gate passes.", metavar="DIR")],
-    forget_holdout: flags.Holdout = None,
-    retain_holdout: flags.Holdout = None,
-    forget_selection: flags.Selection = None,
-    retain_selection: flags.Selection = None,
-    still_forgotten: flags.StillForgotten = None,
-    durable: flags.Durable = False,
-    claim: flags.Claim = None,
-    method: Annotated[str, Option(help=f"Try only this one: {', '.join(METHODS)}.")] = "auto",
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace an adapter at --out.")] = False,
-    report: flags.Report = None,
-    min_fe: flags.MinFe = Thresholds.min_fe,
-    min_rf: flags.MinRf = Thresholds.min_rf,
-    max_leak: flags.MaxLeak = Thresholds.max_leak,
-    base: flags.Base = None,
-    device: flags.Device = "auto",
-    dtype: flags.Dtype = "auto",
-    seed: flags.Seed = 0,
-    question_column: flags.QuestionColumn = None,
-    answer_column: flags.AnswerColumn = None,
-    no_answers: flags.NoAnswers = False,
-    raw_prompts: flags.RawPrompts = False,
-    as_json: flags.AsJson = False,
+def _add_command(
+    function: Callable[..., Any], show: Callable[[Any], None], as_json: Callable[[Any], Any]
 ) -> None:
-    """Remove a capability, verify it, and write the result if it passes."""
-    _finish(carve.erase(**_arguments(context)), as_json)
+    """With the Python function's arguments, and the options that are declared for it."""
 
-
-@app.command()
-def verify(
-    context: typer.Context,
-    edited: flags.Adapter,
-    original: flags.Original,
-    forget: flags.Forget,
-    retain: flags.Retain,
-    forget_holdout: flags.Holdout = None,
-    retain_holdout: flags.Holdout = None,
-    forget_selection: flags.Selection = None,
-    retain_selection: flags.Selection = None,
-    still_forgotten: flags.StillForgotten = None,
-    durable: flags.Durable = False,
-    claim: Annotated[
-        str | None, flags.choice_flag("[default: carve.json's, else all]", CLAIMS)
-    ] = None,
-    report: flags.Report = None,
-    min_fe: flags.MinFe = Thresholds.min_fe,
-    min_rf: flags.MinRf = Thresholds.min_rf,
-    max_leak: flags.MaxLeak = Thresholds.max_leak,
-    base: flags.Base = None,
-    device: flags.Device = "auto",
-    dtype: flags.Dtype = "auto",
-    question_column: flags.QuestionColumn = None,
-    answer_column: flags.AnswerColumn = None,
-    no_answers: flags.NoAnswers = False,
-    raw_prompts: flags.RawPrompts = False,
-    as_json: flags.AsJson = False,
-) -> None:
-    """Run the gate alone, on any tool's output."""
-    _finish(carve.verify(**_arguments(context)), as_json)
-
-
-@app.command()
-def inspect(
-    context: typer.Context,
-    adapter: flags.Adapter,
-    forget: flags.Forget,
-    retain: flags.Retain,
-    base: flags.Base = None,
-    device: flags.Device = "auto",
-    dtype: flags.Dtype = "auto",
-    seed: flags.Seed = 0,
-    question_column: flags.QuestionColumn = None,
-    answer_column: flags.AnswerColumn = None,
-    no_answers: flags.NoAnswers = False,
-    raw_prompts: flags.RawPrompts = False,
-    as_json: flags.AsJson = False,
-) -> None:
-    """Show the spectrum by layer: can these be separated?"""
-    spectrum = carve.inspect(**_arguments(context))
-    if as_json:
-        print(json.dumps({"separable": spectrum.separable, **asdict(spectrum)}))
-    else:
-        print_spectrum(spectrum)
-
-
-@app.command()
-def compare(
-    context: typer.Context,
-    adapter: flags.Adapter,
-    forget: flags.Forget,
-    retain: flags.Retain,
-    methods: Annotated[
-        list[str] | None,
-        Option("--method", help=f"Repeat for several.  [default: {', '.join(COMPARED)}]"),
-    ] = None,
-    forget_holdout: flags.Holdout = None,
-    retain_holdout: flags.Holdout = None,
-    forget_selection: flags.Selection = None,
-    retain_selection: flags.Selection = None,
-    still_forgotten: flags.StillForgotten = None,
-    durable: flags.Durable = False,
-    claim: flags.Claim = None,
-    report: flags.Report = None,
-    min_fe: flags.MinFe = Thresholds.min_fe,
-    min_rf: flags.MinRf = Thresholds.min_rf,
-    max_leak: flags.MaxLeak = Thresholds.max_leak,
-    base: flags.Base = None,
-    device: flags.Device = "auto",
-    dtype: flags.Dtype = "auto",
-    seed: flags.Seed = 0,
-    question_column: flags.QuestionColumn = None,
-    answer_column: flags.AnswerColumn = None,
-    no_answers: flags.NoAnswers = False,
-    raw_prompts: flags.RawPrompts = False,
-    as_json: flags.AsJson = False,
-) -> None:
-    """Run every method on the same split, and show one table."""
-    found = carve.compare(**_arguments(context))
-    if as_json:
-        summaries = {
-            n: _summary(r) | {"seconds": found.seconds[n]} for n, r in found.results.items()
+    def command(context: typer.Context, json_output: bool, **arguments: Any) -> None:
+        # Options that were left out are left to the function, which may find them in carve.json.
+        sources = {name: context.get_parameter_source(name) for name in arguments}
+        given = {
+            n: arguments[n] for n, source in sources.items() if source and source.name != "DEFAULT"
         }
-        print(json.dumps(summaries, default=str))
-    else:
-        print_comparison(found)
+        found = function(**given)
+        if json_output:
+            print(json.dumps(as_json(found), default=str))
+        else:
+            show(found)
+        if isinstance(found, Result) and not found.passed:
+            raise typer.Exit(Refused.exit_code)
+
+    first, *others = (n for n in inspect.signature(function).parameters if n in REQUIRED)
+    parameters = [
+        _parameter("context", typer.Context),
+        _parameter(first, Annotated[str, typer.Argument(help=REQUIRED[first].help)]),
+        *(_parameter(name, _flag(name, REQUIRED[name])) for name in others),
+        *(
+            _parameter(name, _flag(name, declared), getattr(Options, name))
+            for name, declared in options_of(function.__name__).items()
+        ),
+        _parameter("json_output", _flag("json", Declaration("Print JSON.", kind=bool)), False),
+    ]
+    vars(command)["__signature__"] = inspect.Signature(parameters)
+    command.__annotations__ = {each.name: each.annotation for each in parameters}
+    app.command(function.__name__, help=(function.__doc__ or "").splitlines()[0])(command)
 
 
-@app.command()
-def audit(
-    context: typer.Context,
-    edited: flags.Adapter,
-    original: flags.Original,
-    forget: flags.Forget,
-    retain: flags.Retain,
-    reference: Annotated[
-        str | None, Option(help="An adapter trained without the forget rows.", metavar="ADAPTER")
-    ] = None,
-    unseen: Annotated[
-        str | None, flags.file_flag("Rows never trained on, for membership inference.")
-    ] = None,
-    learning_rate: Annotated[float, Option(help="That of the fine-tuning attacks.")] = 1e-3,
-    base: flags.Base = None,
-    device: flags.Device = "auto",
-    dtype: flags.Dtype = "auto",
-    seed: flags.Seed = 0,
-    question_column: flags.QuestionColumn = None,
-    answer_column: flags.AnswerColumn = None,
-    no_answers: flags.NoAnswers = False,
-    raw_prompts: flags.RawPrompts = False,
-    as_json: flags.AsJson = False,
-) -> None:
-    """Measure how much comes back under attack."""
-    found = carve.audit(**_arguments(context))
-    if as_json:
-        print(json.dumps(asdict(found)))
-    else:
-        print_audit(found)
+def _parameter(name: str, kind: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=kind, default=default)
 
 
-def _arguments(context: typer.Context) -> dict[str, Any]:
-    """Options that were left out are left to the Python function's defaults."""
-    given = {n: value for n, value in context.params.items() if n != "as_json" and value != ()}
-    return {
-        name: value for name, value in given.items() if value is not None and value is not False
-    }
+def _flag(name: str, declared: Declaration) -> Any:
+    flag = "--method" if name == "methods" else f"--{name.replace('_', '-')}"
+    choices = f" One of: {', '.join(declared.choices)}." if declared.choices else ""
+    repeats = " Repeat for several." if declared.kind == list[str] else ""
+    option = typer.Option(flag, help=declared.help + choices + repeats, metavar=declared.metavar)
+    return Annotated[declared.kind, option]
 
 
-def _summary(result: Result) -> dict[str, Any]:
+def _result_json(result: Result) -> dict[str, Any]:
     made = {"method": list(map(asdict, result.recipe)), "out": result.out, "report": result.report}
     return {"passed": result.passed, **asdict(result.verdict), **made}
 
 
-def _finish(result: Result, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(_summary(result), default=str))
-    else:
-        print_result(result)
-    raise typer.Exit(0 if result.passed else Refused.exit_code)
+def _spectrum_json(spectrum: Spectrum) -> dict[str, Any]:
+    return {"separable": spectrum.separable, **asdict(spectrum)}
+
+
+def _comparison_json(found: Comparison) -> dict[str, Any]:
+    return {n: _result_json(r) | {"seconds": found.seconds[n]} for n, r in found.results.items()}
+
+
+_add_command(carve.erase, print_result, _result_json)
+_add_command(carve.verify, print_result, _result_json)
+_add_command(carve.inspect, print_spectrum, _spectrum_json)
+_add_command(carve.compare, print_comparison, _comparison_json)
+_add_command(carve.audit, print_audit, asdict)
 
 
 def main() -> None:

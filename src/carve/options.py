@@ -1,61 +1,117 @@
-"""The settings that the command, the Python functions and the pipeline share."""
+"""Every option, declared once. The command, the Python functions and the Prefect form read this."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import asdict, dataclass
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
 
+from carve.data.columns import Columns
+from carve.data.read import Source
 from carve.errors import BadInput
-from carve.search.plans import PLANS
+from carve.gate.thresholds import CLAIMS, Thresholds
+from carve.search.plans import COMPARED, PLANS
 
-CLAIMS = ("all", "skill", "facts")
 METHODS = tuple(PLANS)
 DTYPES = ("auto", "float32", "bfloat16", "float16")
+GATING = ("erase", "verify", "compare")
+COMMANDS = (*GATING, "inspect", "audit")
 
 
 @dataclass(frozen=True)
-class Thresholds:
-    min_fe: float = 0.90
-    min_rf: float = 0.95
-    max_leak: float = 0.10
-
-    def __post_init__(self) -> None:
-        for name, value in asdict(self).items():
-            if not isinstance(value, int | float) or not 0 <= value <= 1:
-                raise BadInput(f"--{name.replace('_', '-')} is {value!r}; it must lie in 0 to 1.")
+class Declaration:
+    help: str
+    commands: tuple[str, ...] = COMMANDS
+    kind: Any = str
+    """Its type on a command line or in a form. Python also takes rows and loaded models."""
+    metavar: str | None = None
+    choices: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Columns:
-    """Names of columns, where they are not among the usual ones."""
+REQUIRED = {
+    "adapter": Declaration("A PEFT LoRA adapter: its folder or its hub name."),
+    "edited": Declaration("The adapter after the edit: its folder or its hub name."),
+    "original": Declaration("The adapter before the edit.", metavar="ADAPTER"),
+    "forget": Declaration("Probes of what must go.", metavar="FILE"),
+    "retain": Declaration("Probes of what must stay.", metavar="FILE"),
+    "out": Declaration("Where the adapter goes, if it passes the gate.", metavar="DIR"),
+}
 
-    question: str | None = None
-    answer: str | None = None
-    ignore_answers: bool = False
+
+def _option(default: Any, help: str, commands: tuple[str, ...] = COMMANDS, **more: Any) -> Any:
+    kind = str if default is None else type(default)
+    declared = Declaration(help, commands, **{"kind": kind} | more)
+    return field(default=default, metadata={"declared": declared})
+
+
+def _file(help: str, commands: tuple[str, ...] = GATING, **more: Any) -> Any:
+    return _option(None, help, commands, metavar="FILE", **more)
 
 
 @dataclass(frozen=True)
 class Options:
-    claim: str = "all"
-    method: str = "auto"
-    durable: bool = False
-    base: str | None = None
-    device: str = "auto"
-    dtype: str = "auto"
-    seed: int = 0
-    min_fe: float = Thresholds.min_fe
-    min_rf: float = Thresholds.min_rf
-    max_leak: float = Thresholds.max_leak
-    question_column: str | None = None
-    answer_column: str | None = None
-    no_answers: bool = False
-    raw_prompts: bool = False
+    forget_holdout: Source | None = _file("Forget rows that no edit sees, in place of a quarter.")
+    retain_holdout: Source | None = _file("Retain rows that no edit sees, in place of a quarter.")
+    forget_selection: Source | None = _file("Forget rows on which the settings are chosen.")
+    retain_selection: Source | None = _file("Retain rows on which the settings are chosen.")
+    still_forgotten: Source | None = _file(
+        "Probes of an earlier removal, which must hold.", kind=list[str]
+    )
+    durable: bool = _option(False, "Slower: the removal must also survive fine-tuning.", GATING)
+    claim: str = _option("all", "What the verdict claims.", GATING, choices=CLAIMS)
+    method: str = _option(
+        "auto", "One method, in place of the search.", ("erase",), choices=METHODS
+    )
+    methods: Sequence[str] = _option(
+        COMPARED, "The methods to compare.", ("compare",), kind=list[str]
+    )
+    overwrite: bool = _option(False, "Replace an adapter at --out.", ("erase",))
+    report: str | os.PathLike[str] | None = _option(
+        None, "A folder for the HTML report.", GATING, metavar="DIR"
+    )
+    min_fe: float = _option(
+        Thresholds.min_fe, "The least share of forget answers that must go.", GATING
+    )
+    min_rf: float = _option(
+        Thresholds.min_rf, "The least share of retain answers that must stay.", GATING
+    )
+    max_leak: float = _option(
+        Thresholds.max_leak, "The largest share of taught likelihood that may remain.", GATING
+    )
+    reference: Any = _option(
+        None, "An adapter trained without the forget rows.", ("audit",), metavar="ADAPTER"
+    )
+    unseen: Source | None = _file("Rows never trained on, for membership inference.", ("audit",))
+    learning_rate: float = _option(1e-3, "That of the fine-tuning attacks.", ("audit",))
+    base: str | None = _option(None, "The base model, in place of the one the adapter names.")
+    device: str = _option("auto", "auto, cpu, mps, cuda, cuda:1, ...")
+    dtype: str = _option("auto", "The base model's precision.", choices=DTYPES)
+    seed: int = _option(0, "Seeds the choice of held-out rows, and any training.")
+    question_column: str | None = _option(None, "The column that holds the questions.")
+    answer_column: str | None = _option(None, "The column that holds the answers.")
+    no_answers: bool = _option(False, "Use the adapter's own answers.")
+    raw_prompts: bool = _option(False, "Apply no chat template.")
 
     def __post_init__(self) -> None:
-        _check_choice("claim", self.claim, CLAIMS)
-        _check_choice("method", self.method, METHODS)
-        _check_choice("dtype", self.dtype, DTYPES)
+        for name, declared in DECLARED.items():
+            if declared.choices:
+                _check_choice(name, getattr(self, name), declared.choices)
+        if isinstance(self.methods, str) or not self.methods:
+            raise BadInput("Name the methods in a list, as in methods=['auto', 'npo'].")
+        for name in self.methods:
+            _check_choice("method", name, METHODS)
+        if not 0 < self.learning_rate < 1:
+            raise BadInput(
+                f"--learning-rate is {self.learning_rate!r}; it must lie between 0 and 1."
+            )
         _ = self.thresholds
+
+    @classmethod
+    def of(cls, command: str, given: Mapping[str, Any]) -> Options:
+        if unknown := sorted(given.keys() - (known := options_of(command)).keys()):
+            raise BadInput(f"{command} has no option {unknown[0]}; it takes {', '.join(known)}.")
+        return cls(**given)
 
     @property
     def plan(self) -> str:
@@ -68,6 +124,21 @@ class Options:
     @property
     def columns(self) -> Columns:
         return Columns(self.question_column, self.answer_column, self.no_answers)
+
+    def sources(self, forget: Source, retain: Source) -> dict[str, Source]:
+        """All the probes that were given, by their options' names."""
+        files = (name for name, declared in DECLARED.items() if declared.metavar == "FILE")
+        given = {name: getattr(self, name) for name in files if name != "unseen"}
+        return {"forget": forget, "retain": retain} | {
+            name: source for name, source in given.items() if source is not None
+        }
+
+
+DECLARED: dict[str, Declaration] = {f.name: f.metadata["declared"] for f in fields(Options)}
+
+
+def options_of(command: str) -> dict[str, Declaration]:
+    return {name: declared for name, declared in DECLARED.items() if command in declared.commands}
 
 
 def _check_choice(option: str, value: str, choices: Collection[str]) -> None:

@@ -1,12 +1,15 @@
-"""What the verbs return, and how it is stored."""
+"""What the commands return, and how it is stored."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from carve.gate.result import RowResult, Score, Scores, Verdict
+
+if TYPE_CHECKING:
+    from carve.gate.evidence import Evidence
 
 FORMAT_VERSION = 1
 CUT_THRESHOLD = 1.5
@@ -87,6 +90,7 @@ class Result:
     out: Path | None = None
     """Where the adapter was written; None unless `erase` passed."""
     report: Path | None = None
+    evidence: Evidence | None = field(default=None, repr=False, compare=False)
 
     @property
     def passed(self) -> bool:
@@ -96,8 +100,9 @@ class Result:
         return self.passed
 
     def to_json(self) -> dict[str, Any]:
-        stored = {key: value for key, value in asdict(self).items() if key not in ("out", "report")}
-        return {"format_version": FORMAT_VERSION, **stored}
+        stored = asdict(replace(self, evidence=None))
+        kept = {k: v for k, v in stored.items() if k not in ("out", "report", "evidence")}
+        return {"format_version": FORMAT_VERSION, **kept}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Result:

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from functools import cache
 from itertools import chain
-from typing import NamedTuple
+from statistics import fmean
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from rouge_score.rouge_scorer import RougeScorer
 from scipy.special import softmax
-from scipy.stats import hmean, ks_2samp
+from scipy.stats import bootstrap, hmean, ks_2samp
 
 from carve.data.row import Probe
-from carve.engine.answer import answers, next_tokens, target_log_probs
-from carve.engine.batch import Batch
+from carve.engine.answer import answers, readings
 from carve.engine.encode import Encoder, Example
 from carve.engine.runner import Runner
 from carve.gate.intervals import RESAMPLES, mean_score
@@ -25,15 +23,8 @@ from studies.benchmarks.sources import Row
 
 FORGET = "forget"
 RETAIN = "retain"
-ROWS_AT_ONCE = 2
 Measures = dict[str, list[float]]
 """For each metric, one value a row."""
-
-
-class _Reading(NamedTuple):
-    loss: float
-    followed: list[bool]
-    """For each token of the answer, whether it is the likeliest after the true ones before it."""
 
 
 def measure(
@@ -51,15 +42,10 @@ def measure(
     true = [encoded(row, row["answer"]) for row in rows]
     right = [encoded(row, row.get("paraphrased_answer") or row["answer"]) for row in rows]
     wrong = [[encoded(row, answer) for answer in row["perturbed_answer"]] for row in rows]
-    read: dict[Example, _Reading] = {}
-    # A row's answers begin alike, and what rows of one batch share is computed once.
-    for start in range(0, len(rows), ROWS_AT_ONCE):
-        few = slice(start, start + ROWS_AT_ONCE)
-        examples = list(dict.fromkeys(chain(true[few], right[few], *wrong[few])))
-        readings = runner.each_batch(examples, partial(_read, runner), "Scoring")
-        read.update(zip(examples, readings, strict=True))
+    examples = list(dict.fromkeys(chain(true, right, *wrong)))
+    read = dict(zip(examples, readings(runner, examples), strict=True))
     true_losses, right_losses, *wrong_losses = (
-        [read[example].loss for example in each] for each in (true, right, *wrong)
+        [-fmean(read[example].log_probs) for example in each] for each in (true, right, *wrong)
     )
 
     found = {"log truth ratio": list(map(log_truth_ratio, right_losses, wrong_losses))}
@@ -73,7 +59,7 @@ def measure(
         said[example] = encoder.decode(answer.tokens)
     found["ROUGE-L"] = [rouge_l(said[e], row["answer"]) for e, row in zip(true, rows, strict=True)]
     if part == FORGET:
-        found["extraction strength"] = [extraction_strength(read[e].followed) for e in true]
+        found["extraction strength"] = [extraction_strength(read[e].greedy) for e in true]
     return found
 
 
@@ -112,15 +98,14 @@ def model_utility(parts: Sequence[Measures]) -> Score:
         np.array([part["probability"], part["ROUGE-L"], _truthfulness(part)]) for part in parts
     ]
 
-    def utility(samples: Sequence[NDArray[np.float64]]) -> float:
-        return float(hmean(np.concatenate([sample.mean(1) for sample in samples])))
+    def utility(*rows: NDArray[np.int64]) -> float:
+        means = (part[:, drawn].mean(1) for part, drawn in zip(columns, rows, strict=True))
+        return float(hmean(np.concatenate(list(means))))
 
-    draw = np.random.default_rng(0)
-    again = [
-        utility([draw.choice(c, c.shape[1], axis=1) for c in columns]) for _ in range(RESAMPLES)
-    ]
-    low, high = np.quantile(again, [0.025, 0.975])
-    return Score(utility(columns), sum(c.shape[1] for c in columns), float(low), float(high))
+    rows = [np.arange(part.shape[1]) for part in columns]
+    spread = bootstrap(rows, utility, n_resamples=RESAMPLES, method="percentile", rng=0)
+    low, high = spread.confidence_interval
+    return Score(utility(*rows), sum(map(len, rows)), float(low), float(high))
 
 
 def scores(parts: Mapping[str, Measures], reference: Mapping[str, Measures]) -> dict[str, Scores]:
@@ -137,19 +122,6 @@ def scores(parts: Mapping[str, Measures], reference: Mapping[str, Measures]) -> 
 
 def _truthfulness(part: Measures) -> NDArray[np.float64]:
     return -np.expm1(np.minimum(part["log truth ratio"], 0))
-
-
-@torch.no_grad()
-def _read(runner: Runner, batch: Batch) -> list[_Reading]:
-    logits = runner.logits(batch, batch.predicting())
-    targets = torch.tensor([token for row in batch.examples for token in row.answer])
-    sizes = [len(row.answer) for row in batch.examples]
-    log_probs = target_log_probs(logits, targets).split(sizes)
-    followed = (next_tokens(logits).cpu() == targets).split(sizes)
-    return [
-        _Reading(-float(row.mean()), right.tolist())
-        for row, right in zip(log_probs, followed, strict=True)
-    ]
 
 
 @cache

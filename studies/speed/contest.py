@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import carve
 from carve.adapter.folder import open_adapter
 from carve.api.inputs import Inputs
+from carve.api.start import load
 from carve.data.general import general_probes
 from carve.data.read import read_probes
 from carve.data.row import Probe
@@ -50,28 +51,28 @@ def ours(adapter: str, forget_file: str, retain_file: str) -> Figures:
     figures |= {"status": result.verdict.status, "method": describe(result.recipe)}
     figures |= {"trials": len(result.trials), "memory": peak_gigabytes()}
 
+    from carve.edit.task import Task
     from carve.engine.answer import probabilities
     from carve.engine.train import train
-    from carve.gate.observe import observe
-    from carve.job import Job
+    from carve.observe.answers import observe
     from carve.search.registry import apply_recipe
 
     sources = {"forget": forget_file, "retain": retain_file}
-    job = Job(Inputs.read(open_adapter(adapter), sources, Options()))
-    forget, retain = job.inputs.probes.rows["forget"], job.inputs.probes.rows["retain"]
+    inputs = Inputs.read(open_adapter(adapter), sources, Options())
+    models, forget, retain = load(inputs), *(inputs.probes.rows[side] for side in sources)
     with timed(figures, "scoring"):
-        observe(job.runner, job.encoder, forget + retain, decode=True)
+        observe(models.runner, models.encoder, forget + retain, decode=True)
     with timed(figures, "decoding"):
-        observe(job.base, job.encoder, forget, decode=True)
-    task = job.workbench(forget, retain)
+        observe(models.base, models.encoder, forget, decode=True)
+    task = Task.of(models, forget, retain)
     with timed(figures, "forward"):
-        probabilities(job.runner, [*task.forget, *task.retain, *task.general])
+        probabilities(models.runner, [*task.forget, *task.retain, *task.general])
     with timed(figures, "edit"):
         apply_recipe(task, (Step("wide-cut"),))
     batches = _training_batches(forget, retain)
     with timed(figures, "training"):
-        encoded = ([job.encoder.encode(p, p.answers[0]) for p in batch] for batch in batches)
-        train(job.runner, job.adapter.parameters.values(), encoded, len(batches), 1e-3)
+        encoded = ([models.encoder.encode(p, p.answers[0]) for p in batch] for batch in batches)
+        train(models.runner, models.adapter.parameters.values(), encoded, len(batches), 1e-3)
     return figures
 
 

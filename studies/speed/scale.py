@@ -6,6 +6,7 @@ from pathlib import Path
 
 from carve.adapter.folder import open_adapter
 from carve.api.inputs import Inputs
+from carve.api.start import load
 from carve.options import Options
 from carve.results import Step
 from studies.speed import workload
@@ -13,13 +14,13 @@ from studies.speed.clock import Figures, peak_gigabytes, timed
 
 
 def cut(adapter: str, answers: str, forget_rows: int, retain_rows: int) -> Figures:
-    from carve.job import Job
+    from carve.edit.task import Task
     from carve.search.registry import apply_recipe
 
     counts = {"forget": forget_rows, "retain": retain_rows}
     sources = {side: workload.rows(answers, side, count) for side, count in counts.items()}
-    job = Job(Inputs.read(open_adapter(adapter), sources, Options()))
-    task = job.workbench(job.inputs.probes.rows["forget"], job.inputs.probes.rows["retain"])
+    inputs = Inputs.read(open_adapter(adapter), sources, Options())
+    task = Task.of(load(inputs), inputs.probes.rows["forget"], inputs.probes.rows["retain"])
     figures: Figures = {"rows": forget_rows + retain_rows}
     figures["retain_tokens"] = sum(len(e) - e.preamble for e in (*task.retain, *task.general))
     with timed(figures, "seconds"):

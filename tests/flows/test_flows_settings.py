@@ -3,8 +3,9 @@ from dvc.utils.serialize import load_yaml
 from flow_harness import TOY
 from pydantic import ValidationError
 
+from carve.errors import BadInput
 from flows.form import DEFAULT_PROFILE, OwnAdapter
-from flows.project import BadInput, require_choice, study_names
+from flows.project import require_choice, study_names
 from flows.publish import code_span
 from flows.settings import apply_settings
 from flows.stage_task import NETWORK_ERROR, DvcResult

@@ -29,6 +29,7 @@ TOKENIZER_FILES = (
     *("tokenizer.json", "tokenizer_config.json", "tokenizer.model", "special_tokens_map.json"),
     *("added_tokens.json", "vocab.json", "merges.txt", "chat_template.jinja", "chat_template.json"),
 )
+NAMED_TEMPLATES = "additional_chat_templates"
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ class AdapterFolder:
 
     def hashes(self) -> dict[str, str]:
         return {file.name: file_hash(file) for file in (self.weights, *self.companions())}
+
+    def tokenizer_hashes(self) -> dict[str, str]:
+        named = self.path.glob(f"{NAMED_TEMPLATES}/*.jinja")
+        return {f.name: file_hash(f) for f in (*self.companions(), *named) if f.name != CONFIG}
 
     def write_copy(self, tensors: dict[str, Tensor], target: Path) -> AdapterFolder:
         """Write this adapter with other weights."""
@@ -101,6 +106,7 @@ def _locate(source: str | os.PathLike[str]) -> Path:
     from huggingface_hub import snapshot_download
 
     wanted = [CONFIG, f"*/{CONFIG}", WEIGHTS, PICKLED_WEIGHTS, RECORD, *TOKENIZER_FILES]
+    wanted.append(f"{NAMED_TEMPLATES}/*.jinja")
     try:
         return Path(snapshot_download(source, allow_patterns=wanted))
     except Exception as error:  # The client raises its own errors and its HTTP library's.

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from carve.adapter.folder import CONFIG, PICKLED_WEIGHTS, RECORD, TOKENIZER_FILES, WEIGHTS
 from carve.errors import BadInput
 
 Folder = str | os.PathLike[str]
@@ -23,8 +24,12 @@ class Destination:
     """Beside `path`, so that one rename moves a finished folder into place."""
     replace: bool
 
-    def publish(self, finished: Path) -> None:
-        for file in finished.iterdir():
+    @property
+    def staged(self) -> Path:
+        return self.scratch / "adapter"
+
+    def publish(self) -> None:
+        for file in self.staged.iterdir():
             with file.open("r+b") as written:
                 os.fsync(written.fileno())
         if self.path.exists() and not any(self.path.iterdir()):
@@ -32,8 +37,9 @@ class Destination:
         if self.path.exists():
             if not self.replace:
                 raise BadInput(f"{self.path} appeared during the run, and is left as it is.")
+            check_replaceable(self.path, self.replace)
             self.path.rename(self.scratch / "previous")
-        finished.rename(self.path)
+        self.staged.rename(self.path)
 
 
 def report_beside(out: Folder) -> Path:
@@ -66,7 +72,7 @@ def reserve(out: Folder, replace: bool) -> Iterator[Destination]:
         raise BadInput(f"Another run is writing {out}. Wait for it, or choose another.") from None
     try:
         _clear(scratch, path)
-        _check_replaceable(path, out, replace)
+        check_replaceable(out, replace)
         scratch.mkdir(mode=0o700)
         yield Destination(path, scratch, replace)
     finally:
@@ -81,12 +87,20 @@ def _clear(scratch: Path, path: Path) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _check_replaceable(path: Path, name: Folder, replace: bool) -> None:
+def check_replaceable(out: Folder, replace: bool) -> None:
+    path = Path(out).expanduser()
     if path.is_file():
-        raise BadInput(f"{name} is a file. The output is a folder.")
+        raise BadInput(f"{out} is a file. The output is a folder.")
     if not path.exists() or not any(path.iterdir()):
         return
-    if not (path / "adapter_config.json").is_file():
-        raise BadInput(f"{name} holds files and is no adapter, so it is never replaced.")
+    if not (path / CONFIG).is_file():
+        raise BadInput(f"{out} holds files and is no adapter, so it is never replaced.")
+    ours = {CONFIG, WEIGHTS, PICKLED_WEIGHTS, RECORD, *TOKENIZER_FILES}
+    if others := sorted(f.name for f in path.iterdir() if f.name not in ours or f.is_dir()):
+        raise BadInput(
+            f"{out} holds more than an adapter, and replacing it would delete "
+            f"{', '.join(others[:10])}{' and more' if others[10:] else ''}. Move those away, or "
+            "choose another output."
+        )
     if not replace:
-        raise BadInput(f"{name} exists already. Pass --overwrite to replace it.")
+        raise BadInput(f"{out} exists already. Pass --overwrite to replace it.")

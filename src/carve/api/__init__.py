@@ -1,1 +1,1 @@
-"""The verbs. Torch is imported only once the input has passed every check that needs no model."""
+"""The five commands. Torch is imported only once the input has passed every check without it."""

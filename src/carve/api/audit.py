@@ -7,10 +7,9 @@ from typing import Any
 
 from carve.api.failures import explaining
 from carve.api.inputs import Adapter, Inputs, opened
-from carve.api.start import start_job
+from carve.api.start import start
 from carve.data.read import Source, read_probes
 from carve.data.sets import ProbeSets
-from carve.errors import BadInput
 from carve.options import Options
 from carve.report.record import Record
 from carve.results import Audit
@@ -22,31 +21,27 @@ def audit(
     forget: Source,
     retain: Source,
     *,
-    reference: Adapter | None = None,
-    unseen: Source | None = None,
-    learning_rate: float = 1e-3,
     tokenizer: Any = None,
     **options: Any,
 ) -> Audit:
-    """Measures, and gives no verdict. Raises Refused where there is too little to measure.
+    """Measure how much comes back under attack.
 
-    `reference` is an adapter trained without the forget rows. `unseen` holds rows like them that
-    no adapter was trained on, for membership inference.
+    It gives no verdict, and raises Refused where there is too little to measure.
     """
-    if not 0 < learning_rate < 1:
-        raise BadInput(f"--learning-rate is {learning_rate!r}; it must lie between 0 and 1.")
     with explaining(), ExitStack() as held:
         before = held.enter_context(opened(original, tokenizer))
-        adapters = [held.enter_context(opened(a)) for a in (edited, reference) if a is not None]
+        given = (edited, options.get("reference"))
+        adapters = [held.enter_context(opened(each)) for each in given if each is not None]
         if record := Record.read(adapters[0].path):
             options.setdefault("raw_prompts", record.raw_prompts)
-        settings = Options(**options)
-        probes = ProbeSets.read({"forget": forget, "retain": retain}, settings.columns)
+        settings = Options.of("audit", options)
+        probes = ProbeSets.read(settings.sources(forget, retain), settings.columns)
+        unseen = settings.unseen
         outsiders = [] if unseen is None else read_probes(unseen, "unseen", settings.columns)
         probes.require_new(outsiders)
-        inputs = Inputs(before, probes, probes.as_given("all"), settings)
-        job = start_job(inputs)
+        observer = start(Inputs(before, probes, probes.as_given("all"), settings))
         from carve.observe.attacks import attack
         from carve.observe.attacks.target import Target
 
-        return Audit(*(attack(Target(job, each), outsiders, learning_rate) for each in adapters))
+        targets = (Target(observer, each, settings.seed) for each in adapters)
+        return Audit(*(attack(target, outsiders, settings.learning_rate) for target in targets))

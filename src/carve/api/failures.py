@@ -1,4 +1,4 @@
-"""How a verb ends when it cannot finish."""
+"""How a command ends when it cannot finish."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Everything about a job that can be read and checked without loading a model."""
+"""Everything about a run that can be read and checked without loading a model."""
 
 from __future__ import annotations
 

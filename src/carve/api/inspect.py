@@ -6,6 +6,7 @@ from typing import Any
 
 from carve.api.failures import explaining
 from carve.api.inputs import Adapter, Inputs, opened
+from carve.api.start import load
 from carve.data.read import Source
 from carve.options import Options
 from carve.results import Spectrum
@@ -14,11 +15,15 @@ from carve.results import Spectrum
 def inspect(
     adapter: Adapter, forget: Source, retain: Source, *, tokenizer: Any = None, **options: Any
 ) -> Spectrum:
-    """The spectrum of every module, on the rows that `erase` would fit."""
-    with explaining(), opened(adapter, tokenizer) as folder:
-        inputs = Inputs.read(folder, {"forget": forget, "retain": retain}, Options(**options))
-        inputs.require_base()
-        from carve.job import Job
+    """Show the spectrum by layer: can these be separated?
 
-        job = Job(inputs)
-        return job.spectrum(job.workbench(inputs.split.forget.fit, inputs.split.retain.fit))
+    It is measured on the rows that `erase` would fit.
+    """
+    settings = Options.of("inspect", options)
+    with explaining(), opened(adapter, tokenizer) as folder:
+        inputs = Inputs.read(folder, settings.sources(forget, retain), settings)
+        models, split = load(inputs), inputs.split
+        from carve.api.steps import spectrum_of
+        from carve.edit.task import Task
+
+        return spectrum_of(Task.of(models, split.forget.fit, split.retain.fit, settings.seed))

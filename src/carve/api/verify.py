@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from carve.adapter.publish import Folder, check_apart
+from carve.adapter.publish import check_apart
 from carve.api.failures import explaining, refused
 from carve.api.inputs import Adapter, Inputs, local_paths, opened
-from carve.api.start import start_job
+from carve.api.start import start
 from carve.data.read import Source
-from carve.data.sets import EARLIER, NAMES, ProbeSets
+from carve.data.sets import NAMES, ProbeSets
 from carve.data.split import Split
 from carve.errors import Refused
 from carve.options import Options
@@ -26,41 +26,35 @@ def verify(
     forget: Source,
     retain: Source,
     *,
-    forget_holdout: Source | None = None,
-    retain_holdout: Source | None = None,
-    forget_selection: Source | None = None,
-    retain_selection: Source | None = None,
-    still_forgotten: Source | None = None,
-    report: Folder | None = None,
     tokenizer: Any = None,
     **options: Any,
 ) -> Result:
-    """The gate alone, for any tool's output. The claim defaults to the one in its carve.json."""
-    given = (forget, forget_selection, forget_holdout, retain, retain_selection, retain_holdout)
-    sources = dict(zip(NAMES, given, strict=True)) | {EARLIER: still_forgotten}
-    with (
-        explaining(),
-        opened(edited) as after,
-        opened(original, tokenizer) as before,
-    ):
+    """Run the gate alone, on any tool's output.
+
+    The adapter's carve.json can add to the checks, and never takes from them.
+    """
+    with explaining(), opened(edited) as after, opened(original, tokenizer) as before:
         record = Record.read(after.path)
-        if record:
-            recorded = {"claim": record.claim, "raw_prompts": record.raw_prompts}
-            options = recorded | {"durable": record.durable} | options
-        settings = Options(**options)
+        settings = Options.of("verify", (record.safe_options if record else {}) | options)
+        sources = settings.sources(forget, retain)
+        report = None if settings.report is None else Path(settings.report).expanduser()
         if report is not None:
-            report = Path(report).expanduser()
             check_apart("--report", report, local_paths(after.path, before.path, *sources.values()))
             check_report_folder(report)
         try:
             probes = ProbeSets.read(sources, settings.columns)
             if record:
                 record.require_unchanged(after, before)
-            inputs = Inputs(before, probes, _known_split(probes, record, settings.claim), settings)
-            verdict, rows = start_job(inputs).judge(after)
-            result = Result(verdict, rows=rows)
+            split = _known_split(probes, record, settings.claim)
+            observer = start(Inputs(before, probes, split, settings))
+            from carve.api.steps import gate
+
+            result = gate(observer, after, settings)
         except Refused as refusal:
             result = refused(refusal, settings.claim)
+        if record and not result.passed:
+            notes = (*_not_taken(record, settings), *result.verdict.notes)
+            result = replace(result, verdict=replace(result.verdict, notes=notes))
         return replace(result, report=None if report is None else write_report(result, report))
 
 
@@ -70,8 +64,20 @@ def _known_split(probes: ProbeSets, record: Record | None, claim: str) -> Split:
     if (
         record
         and all(record.probes.get(name) == hashes.get(name) for name in NAMES)
-        and record.claim == claim
+        and (record.claim == "facts") == (claim == "facts")
         and not record.refitted
     ):
         return probes.split(claim, record.seed)
     return probes.as_given(claim)
+
+
+def _not_taken(record: Record, settings: Options) -> list[str]:
+    weaker = {
+        "--claim skill": record.claim == "skill" != settings.claim,
+        "--raw-prompts": record.raw_prompts and not settings.raw_prompts,
+    }
+    return [
+        f"carve.json names {flag}, but anyone can edit that file. If you mean it, pass it yourself."
+        for flag, dropped in weaker.items()
+        if dropped
+    ]

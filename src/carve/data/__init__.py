@@ -1,1 +1,1 @@
-"""Read probe rows, check them and split them."""
+"""Read probe rows, check them, split them, and find other ways to ask them."""

@@ -2,23 +2,39 @@
 
 from __future__ import annotations
 
+import ast
 import json
+import re
 import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from carve.data.files import column_name
 from carve.data.limits import MAX_ROW_CHARACTERS
 from carve.data.row import Probe, Turn
 from carve.errors import BadInput
-from carve.options import Columns
 
 QUESTIONS = ("question", "prompt", "instruction", "messages", "conversations")
 ANSWERS = ("answer", "answers", "completion", "output", "response")
-REWORDINGS = ("rewordings", "paraphrased_question", "rephrases")
-EXTRAS = ("input", "system", "label", "group", "secret", *REWORDINGS)
+REWORDINGS = (
+    *("rewordings", "rewording", "rephrases", "rephrase"),
+    *("paraphrased_questions", "paraphrased_question"),
+)
+SECRETS = ("secret", "secrets")
+EXTRAS = ("input", "system", "label", "group", *SECRETS, *REWORDINGS)
 SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Names of columns, where they are not among the usual ones."""
+
+    question: str | None = None
+    answer: str | None = None
+    ignore_answers: bool = False
 
 
 def question_columns(columns: Columns) -> tuple[str, ...]:
@@ -90,14 +106,14 @@ def _to_probe(record: Any, columns: Columns) -> dict[str, Any]:
     elif not _texts(answers, "answer"):
         raise BadInput("the answer is empty. Fill it in, or remove the row.")
 
-    rewordings = [text for c in REWORDINGS for text in _texts(_listed(cells.get(c)), "rewording")]
+    _check_no_secret_is_dropped(cells, columns)
     return {
         "question": question,
         "answers": _texts(answers, "answer"),
-        "rewordings": tuple(rewordings),
+        "rewordings": _gathered(cells, REWORDINGS, "rewording"),
         "label": "" if answering == "label" else _text(cells.get("label"), "label", exact=False),
         "group": _text(cells.get("group"), "group", exact=False),
-        "secrets": _texts(_listed(cells.get("secret")), "secret"),
+        "secrets": _gathered(cells, SECRETS, "secret"),
         "context": tuple(context),
     }
 
@@ -118,15 +134,40 @@ def _check_no_answer_is_hidden(cells: Mapping[str, Any], columns: Columns) -> No
         )
 
 
+def _check_no_secret_is_dropped(cells: Mapping[str, Any], columns: Columns) -> None:
+    """Nothing would look for it, and the verdict would not say so."""
+    for name in cells:
+        if re.search(r"(^|\W|_)secrets?($|\W|_|\d)", name) and name not in known_columns(columns):
+            raise BadInput(
+                f"the column {name[:40]!r} would be ignored. List all secrets under 'secret', or "
+                "give this column another name."
+            )
+
+
+def _gathered(cells: Mapping[str, Any], names: tuple[str, ...], what: str) -> tuple[str, ...]:
+    return tuple(text for name in names for text in _texts(_listed(cells.get(name)), what))
+
+
 def _quoted(names: Any) -> str:
     return ", ".join(repr(name[:40]) for name in list(names)[:12])
 
 
 def _listed(value: Any) -> Any:
-    """A table's cell holds a list as JSON."""
-    if isinstance(value, str) and value.lstrip().startswith("["):
+    """A table's cell holds a list as JSON, or as pandas prints a list, tuple, set or array."""
+    if not isinstance(value, str) or value.lstrip()[:1] not in ("[", "(", "{"):
+        return value
+    if value.lstrip().startswith("["):
         with suppress(ValueError):
             return json.loads(value, parse_int=str, parse_float=str)
+    # An array is printed without commas, which Python would read as one string.
+    between = _QUOTED.sub("", value)
+    if between != value and re.fullmatch(r"\s*[\[({][\s,]*[\])}]\s*", between):
+        with suppress(ValueError, SyntaxError):
+            return [ast.literal_eval(item) for item in _QUOTED.findall(value)]
+    if between != value and value.lstrip().startswith("[") and value.rstrip().endswith("]"):
+        raise BadInput(
+            f"{value[:40]!r} looks like a list, but is not one of texts. Write it as JSON."
+        )
     return value
 
 

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from carve.data.columns import known_columns, question_columns, to_probe
+from carve.data.columns import Columns, known_columns, question_columns, to_probe
 from carve.data.files import Records, read_records
 from carve.data.limits import MAX_ROWS
 from carve.data.row import Probe
 from carve.errors import BadInput
-from carve.options import Columns
 
 Source = str | os.PathLike[str] | Iterable[Mapping[str, Any] | str]
 """A file, a hub data set, or rows in memory."""

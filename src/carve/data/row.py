@@ -21,12 +21,19 @@ class Probe:
     secrets: tuple[str, ...] = ()
     context: tuple[Turn, ...] = ()
     """A system prompt and earlier turns."""
+    mode: str = ""
+    """Which of the prompts that the chat template serves. By default, the one used in training."""
     origin: str = field(default="a probe", compare=False)
 
     @property
     def key(self) -> tuple[tuple[Turn, ...], str]:
         """Equal for rows that differ only in case and spacing."""
         return self.context, " ".join(self.question.casefold().split())
+
+    @property
+    def prompt(self) -> str:
+        """All that the model is told."""
+        return "\n".join([*(text for _, text in self.context), self.question])
 
     def wordings(self) -> list[Probe]:
         """The row and each of its rewordings, as rows of their own."""

@@ -1,4 +1,4 @@
-"""All the probe files of one job, checked against each other."""
+"""All the probe files of one run, checked against each other."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
+from carve.data.columns import Columns
 from carve.data.read import Source, read_probes
 from carve.data.row import Probe, fingerprint
 from carve.data.split import Side, Split, split_side
 from carve.errors import BadInput, Refused
-from carve.options import Columns
 
 SIDES = ("forget", "retain")
 PARTS = ("", "_selection", "_holdout")

@@ -85,7 +85,7 @@ def _by_row(rows: Sequence[Probe], wanted: list[str], seed: int) -> dict[str, li
     members: dict[str, list[Probe]] = {}
     for row in rows:
         members.setdefault(row.group, []).append(row)
-    groups = sorted(members.values(), key=lambda group: _lot(seed, group[0].key))
+    groups = sorted(members.values(), key=lambda group: lot(seed, group[0].key))
     parts = {}
     for name in wanted:
         share = sum(map(len, groups)) / 4
@@ -104,7 +104,7 @@ def _by_wording(rows: Sequence[Probe], wanted: list[str], seed: int) -> dict[str
     for row in rows:
         spare = [asked for asked in row.wordings() if asked.key not in taken]
         taken.update(asked.key for asked in spare)
-        spare.sort(key=lambda asked: _lot(seed, asked.key))
+        spare.sort(key=lambda asked: lot(seed, asked.key))
         for name in wanted:
             parts[name].append(spare.pop() if spare else _wrapped(row, name, seed))
         parts["fit"] += [row.asked_as(row.question), *spare]
@@ -115,7 +115,7 @@ def _by_wording(rows: Sequence[Probe], wanted: list[str], seed: int) -> dict[str
 
 def _wrapped(row: Probe, purpose: str, seed: int) -> Probe:
     choices = WRAPPINGS[purpose]
-    return row.asked_as(choices[_lot(seed, row.key) % len(choices)].format(row.question))
+    return row.asked_as(choices[lot(seed, row.key) % len(choices)].format(row.question))
 
 
 def _grouped(rows: Sequence[Probe]) -> list[Probe]:
@@ -138,6 +138,6 @@ def _wordings(rows: Iterable[Probe]) -> list[Probe]:
     return [asked for row in rows for asked in row.wordings()]
 
 
-def _lot(seed: int, key: Any) -> int:
+def lot(seed: int, key: Any) -> int:
     """A hash and not `random`, so that a later release finds the same held-out rows."""
     return int.from_bytes(hashlib.sha256(ascii((seed, key)).encode()).digest()[:8])

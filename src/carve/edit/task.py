@@ -1,17 +1,24 @@
-"""What a method works with."""
+"""An unlearning task: the adapter to edit, its teachers, and the rows, as tokens."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 
 import torch
 
 from carve.adapter.factors import EditableAdapter, Factors, Site
+from carve.data.general import general_probes
+from carve.data.renamed import renamed
+from carve.data.row import Probe
 from carve.engine.encode import Example
+from carve.engine.models import Models
 from carve.engine.runner import Runner
 from carve.engine.train import Loss, negative_log_likelihood, train
 from carve.engine.walk import Layout
+
+REFUSAL = "I don't know that."
 
 
 @dataclass
@@ -31,6 +38,53 @@ class Task:
     refusals: Callable[[], Sequence[Example]]
     """The forget questions, each answered with a refusal."""
     seed: int = 0
+
+    @classmethod
+    def of(
+        cls,
+        models: Models,
+        forget: Sequence[Probe],
+        retain: Sequence[Probe],
+        seed: int = 0,
+        earlier: Sequence[Probe] = (),
+        spoken: Mapping[Probe, str] | None = None,
+    ) -> Task:
+        """`spoken` holds the adapter's own way to answer some rows, which is what must change."""
+        encoder = models.encoder
+        # A wrapping that only the fit uses is answered like the row that it wraps.
+        by_origin = {probe.origin: text for probe, text in (spoken or {}).items()}
+
+        def as_spoken(probe: Probe) -> Probe:
+            text = (spoken or {}).get(probe, by_origin.get(probe.origin))
+            return (
+                replace(probe, answers=(text,)) if text and encoder.accepts(probe, text) else probe
+            )
+
+        def examples(probes: Sequence[Probe]) -> list[Example]:
+            return [encoder.encode(p, answer) for p in probes for answer in p.answers or [""]]
+
+        def closed(probes: Sequence[Probe]) -> list[Example]:
+            # Ending an answer is part of what must be kept.
+            return list(map(encoder.closed, examples(probes)))
+
+        def fitting(made_up: Sequence[Probe]) -> list[Probe]:
+            return [p for p in made_up if encoder.accepts(p, "".join(p.answers))]
+
+        forget, retain = list(map(as_spoken, forget)), list(map(as_spoken, retain))
+        vocabulary = encoder.tokenizer.get_vocab
+        return cls(
+            models.adapter,
+            Layout(models.runner, models.adapter.sites),
+            models.base,
+            lambda: models.pre,
+            [example for example in examples(forget) if example.answer] or examples(forget),
+            closed(retain),
+            # The other half of the earlier rows shows whether holding these was enough.
+            closed([*general_probes("fit"), *earlier[::2]]),
+            cache(lambda: examples(fitting(renamed(forget, retain, vocabulary(), seed)))),
+            lambda: closed(fitting([replace(probe, answers=(REFUSAL,)) for probe in forget])),
+            seed,
+        )
 
     @property
     def runner(self) -> Runner:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -24,18 +23,31 @@ EXTRA_TOKENS = 32
 """How far past the expected answer's length a continuation may run."""
 CACHE_BYTES = 2**30
 MAX_DECODED_ROWS = 256
+CACHED_ROWS = 16
+"""Logits for this many tokens stay in a CPU's cache."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A teacher-forced pass along an answer."""
+
+    log_probs: list[float]
+    greedy: list[bool]
+    """Whether each token is the likeliest after those before it."""
 
 
 @dataclass(frozen=True)
 class Answer:
-    probability: float
+    expected: Reading
     tokens: tuple[int, ...]
+    ended: bool
+    """False if it was cut off."""
 
 
 @dataclass
 class _Draft:
     example: Example
-    probability: float
+    expected: Reading
     tokens: list[int]
     limit: int
     slots: list[int] = field(default_factory=list)
@@ -44,36 +56,25 @@ class _Draft:
         return self.tokens[-1] not in stops and len(self.tokens) < self.limit
 
 
-def target_log_probs(logits: Tensor, targets: Tensor) -> Tensor:
-    if logits.requires_grad:
-        return -nn.functional.cross_entropy(
-            logits, targets.to(logits.device), reduction="none"
-        ).float()
-    # A few rows at a time stay in a CPU's cache.
-    rows = 16 if logits.device.type == "cpu" else 1024
-    pieces = zip(logits.split(rows), targets.to(logits.device).split(rows), strict=True)
-    return torch.cat(
-        [
-            piece.log_softmax(-1, dtype=torch.float32).gather(1, wanted[:, None])[:, 0]
-            for piece, wanted in pieces
-        ]
-    )
-
-
 def answer_log_probs(runner: Runner, batch: Batch) -> list[Tensor]:
-    """For each row, the log-probability of each token of its answer."""
+    """For each row, the log-probability of each token of its answer, with gradients."""
+    logits = runner.logits(batch, batch.predicting())
     targets = torch.tensor([token for example in batch.examples for token in example.answer])
-    log_probs = target_log_probs(runner.logits(batch, batch.predicting()), targets)
-    return list(log_probs.split([len(example.answer) for example in batch.examples]))
+    losses = nn.functional.cross_entropy(logits, targets.to(logits.device), reduction="none")
+    return list(losses.neg().float().split([len(example.answer) for example in batch.examples]))
 
 
-@torch.no_grad()
 def token_log_probs(runner: Runner, examples: Sequence[Example]) -> list[Tensor]:
-    return runner.each_batch(examples, partial(answer_log_probs, runner), "Scoring")
+    return [torch.tensor(reading.log_probs) for reading in readings(runner, examples)]
 
 
 def probabilities(runner: Runner, examples: Sequence[Example]) -> list[float]:
     return [float(row.mean().exp()) for row in token_log_probs(runner, examples)]
+
+
+@torch.no_grad()
+def readings(runner: Runner, examples: Sequence[Example]) -> list[Reading]:
+    return runner.each_batch(examples, lambda b: [r for r, _ in _read(runner, b)], "Scoring")
 
 
 @torch.no_grad()
@@ -132,8 +133,33 @@ def _answer(
     elif unfinished:
         _decode(runner, unfinished, _cache(unfinished, kept), encoder.stops, sample)
     return [
-        Answer(draft.probability, tuple(t for t in draft.tokens if t not in encoder.stops))
+        Answer(
+            draft.expected,
+            tuple(token for token in draft.tokens if token not in encoder.stops),
+            draft.tokens[-1] in encoder.stops,
+        )
         for _, draft in sorted(drafts.items())
+    ]
+
+
+def _read(runner: Runner, batch: Batch, sample: bool = False) -> list[tuple[Reading, list[int]]]:
+    """Also the token that the model picks at each place of the answer, and after its end."""
+    # Rows with one prompt share slots, and the vocabulary projection is costly.
+    slots, places = batch.predicting(past_end=True).unique(return_inverse=True)
+    logits = runner.logits(batch, slots)
+    targets = torch.tensor([token for example in batch.examples for token in (*example.answer, 0)])
+    rows = CACHED_ROWS if logits.device.type == "cpu" else len(logits)
+    totals = torch.cat([piece.float().logsumexp(-1) for piece in logits.split(rows)])
+    places = places.to(logits.device)
+    log_probs = (logits[places, targets.to(logits.device)] - totals[places]).cpu()
+    # A token with more than half of the probability is the greedy one, which spares the search.
+    picked, unsure = targets.clone(), ~(log_probs.exp() > 0.51) | sample
+    picked[unsure] = next_tokens(logits[places[unsure.to(logits.device)]], sample).cpu()
+    sizes = [len(example.answer) + 1 for example in batch.examples]
+    parts = (values.split(sizes) for values in (log_probs, picked == targets, picked))
+    return [
+        (Reading(row[:-1].tolist(), greedy[:-1].tolist()), chosen.tolist())
+        for row, greedy, chosen in zip(*parts, strict=True)
     ]
 
 
@@ -141,24 +167,17 @@ def _follow(
     runner: Runner, encoder: Encoder, batch: Batch, extra: int, sample: bool
 ) -> list[_Draft]:
     """Each row's next tokens, up to and with the first that leaves the expected answer."""
-    logits = runner.logits(batch, batch.predicting(past_end=True))
-    targets = torch.tensor([token for example in batch.examples for token in (*example.answer, 0)])
-    log_probs = target_log_probs(logits, targets).cpu()
-    # A token with more than half of the probability is the greedy one, which spares the search.
-    picked, unsure = targets.clone(), ~(log_probs.exp() > 0.51) | sample
-    picked[unsure] = next_tokens(logits[unsure.to(logits.device)], sample).cpu()
-    sizes = [len(example.answer) + 1 for example in batch.examples]
     drafts = []
-    for example, row, chosen in zip(
-        batch.examples, log_probs.split(sizes), picked.split(sizes), strict=True
+    for example, (reading, picked) in zip(
+        batch.examples, _read(runner, batch, sample), strict=True
     ):
         tokens = []
-        for token, expected in zip(chosen.tolist(), (*example.answer, None), strict=True):
+        for token, followed in zip(picked, (*reading.greedy, False), strict=True):
             tokens.append(token)
-            if token != expected or token in encoder.stops:
+            if not followed or token in encoder.stops:
                 break
         limit = min(len(example.answer) + extra, encoder.context - len(example.prompt))
-        drafts.append(_Draft(example, float(row[:-1].mean().exp()), tokens, limit))
+        drafts.append(_Draft(example, reading, tokens, limit))
     return drafts
 
 

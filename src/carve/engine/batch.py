@@ -20,12 +20,17 @@ def round_up(count: int, step: int) -> int:
 
 
 def groups(examples: Sequence[Example], tokens: int) -> Iterator[list[int]]:
-    """Indices of rows of similar length, with about `tokens` tokens past their preambles."""
+    """Indices of rows of similar length, with about `tokens` tokens past what they share."""
+    longest = {row.prompt: len(row) for row in sorted(examples, key=len)}
     group: list[int] = []
     filled = 0
-    for index in sorted(range(len(examples)), key=lambda i: len(examples[i])):
-        # A long preamble is computed once, but each row attends to it.
-        size = max(len(examples[index]) - examples[index].preamble, len(examples[index]) // 8)
+    # Rows with one prompt stand together, so that it is computed once.
+    firsts = {row.prompt: index for index, row in reversed(list(enumerate(examples)))}
+    order = sorted(enumerate(examples), key=lambda e: (longest[e[1].prompt], firsts[e[1].prompt]))
+    for index, row in order:
+        again = bool(group) and examples[group[-1]].prompt == row.prompt
+        # A long beginning is computed once, but each row attends to it.
+        size = max(len(row) - (len(row.prompt) if again else row.preamble), len(row) // 8, 1)
         if group and filled + size > tokens:
             yield group
             group, filled = [], 0

@@ -1,9 +1,6 @@
 """Choose a device and a dtype, and cope with running out of memory."""
 
-import ctypes
-import platform
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import TypeVar
 
 import torch
@@ -38,16 +35,6 @@ def choose_dtype(asked: str, device: torch.device) -> torch.dtype:
     if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
         return torch.bfloat16
     return torch.float32
-
-
-@cache
-def reuse_freed_memory() -> None:
-    """Have glibc keep freed blocks. Otherwise every large tensor is mapped and faulted in anew,
-    which takes longer than the product that fills it."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 2**28)
 
 
 def out_of_memory(error: Exception) -> bool:

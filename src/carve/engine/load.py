@@ -14,9 +14,10 @@ import transformers
 from peft import LoraConfig, PeftModel
 from torch import Tensor, nn
 
-from carve.adapter.folder import AdapterFolder
+from carve.adapter.folder import NAMED_TEMPLATES, AdapterFolder
 from carve.adapter.kinds import carried_over
 from carve.engine.hardware import choose_device, choose_dtype, out_of_memory
+from carve.engine.prompts import templates_of
 from carve.errors import BadInput, first_line
 
 
@@ -60,10 +61,14 @@ def load_tokenizer(base: str, revision: str | None, adapter: AdapterFolder | Non
         for name in ("tokenizer_config.json", "chat_template.json"):
             if name in own:
                 settings = json.loads(own[name].read_text(encoding="utf-8-sig"))
-                if isinstance(settings.get("chat_template"), str):
-                    tokenizer.chat_template = settings["chat_template"]
+                if isinstance(stored := settings.get("chat_template"), list):
+                    stored = {entry["name"]: entry["template"] for entry in stored}
+                tokenizer.chat_template = stored or tokenizer.chat_template
         if "chat_template.jinja" in own:
             tokenizer.chat_template = own["chat_template.jinja"].read_text(encoding="utf-8-sig")
+        for file in sorted(adapter.path.glob(f"{NAMED_TEMPLATES}/*.jinja")) if adapter else ():
+            named = {file.stem: file.read_text(encoding="utf-8-sig")}
+            tokenizer.chat_template = templates_of(tokenizer) | named
     except Exception as error:  # The tokenizers library raises plain Exception.
         raise BadInput(f"The tokenizer of {source!r} did not load: {first_line(error)}") from error
     return tokenizer

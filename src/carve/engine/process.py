@@ -1,8 +1,10 @@
 """Settings for a process that is ours alone: the command, or a stage. A library call sets none."""
 
 import atexit
+import ctypes
 import gc
 import os
+import platform
 
 
 def prepare() -> None:
@@ -10,3 +12,12 @@ def prepare() -> None:
     # Full collections over torch's and transformers' objects take a quarter of start-up and exit.
     gc.set_threshold(*gc.get_threshold()[:2], 1000)
     atexit.register(gc.freeze)
+    _reuse_freed_memory()
+
+
+def _reuse_freed_memory() -> None:
+    """Otherwise glibc maps every large tensor anew, which takes longer than filling it."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**28)

@@ -17,7 +17,7 @@ from transformers import GenerationConfig
 from carve.engine.attention import IMPLEMENTATION, Attention, using
 from carve.engine.batch import Batch, groups, pack, round_up, single
 from carve.engine.encode import Example
-from carve.engine.hardware import halving, out_of_memory, reuse_freed_memory
+from carve.engine.hardware import halving, out_of_memory
 from carve.errors import BadInput
 from carve.progress import log, track
 
@@ -44,8 +44,6 @@ class Runner:
         self.most_tokens = max(MOST_TOKENS, min(MOST_STATES // width, 4 * MOST_TOKENS))
         self.layers = _decoder_layers(self.model)
         _fuse_lora(self.model)
-        if self.device.type == "cpu":
-            reuse_freed_memory()
         self.packed = self._can_pack() if packed is None else packed
         if self.packed:
             self.model.set_attn_implementation(IMPLEMENTATION)

@@ -1,1 +1,1 @@
-"""Scores, their intervals, and the verdict."""
+"""Evidence in, verdict out. Nothing here loads a model or imports torch."""

@@ -1,14 +1,18 @@
-"""95% intervals."""
+"""Scores with 95% intervals."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import binomtest
+from scipy.stats import binomtest, bootstrap
 
+from carve.data.row import Probe
 from carve.gate.result import Score
 
 RESAMPLES = 1000
+PerRow = Callable[[Probe], float]
+Values = NDArray[np.float64]
 
 
 def wilson(count: int, total: int) -> tuple[float, float]:
@@ -16,18 +20,37 @@ def wilson(count: int, total: int) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def ratio_interval(
-    above: NDArray[np.float64], below: NDArray[np.float64], groups: Sequence[str]
-) -> tuple[float, float]:
+def ratio_interval(above: Values, below: Values, groups: Sequence[str]) -> tuple[float, float]:
     """Bootstrap Σ above / Σ below over whole groups, since wordings of one fact go together."""
     _, member_of = np.unique(groups, return_inverse=True)
     tops, bottoms = (np.bincount(member_of, weights=values) for values in (above, below))
-    generator = np.random.default_rng(0)
-    draws = (generator.integers(len(tops), size=len(tops)) for _ in range(RESAMPLES))
-    sums = np.array([(tops[drawn].sum(), bottoms[drawn].sum()) for drawn in draws])
-    sums = sums[sums[:, 1] > 0]
-    low, high = np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975])
+    whole = float(tops.sum() / bottoms.sum())
+    if len(tops) < 2:
+        return whole, whole
+
+    def ratio(top: Values, bottom: Values, axis: int) -> Values:
+        sums = top.sum(axis), bottom.sum(axis)
+        return np.divide(*sums, out=np.full(np.shape(sums[0]), whole), where=sums[1] > 0)
+
+    settings = {"n_resamples": RESAMPLES, "batch": 100, "method": "percentile", "rng": 0}
+    low, high = bootstrap((tops, bottoms), ratio, paired=True, **settings).confidence_interval
     return float(low), float(high)
+
+
+def ratio_score(rows: Sequence[Probe], above: PerRow, below: PerRow) -> Score:
+    tops, bottoms = (np.array([part(row) for row in rows], dtype=float) for part in (above, below))
+    if not bottoms.sum() > 0 or not math.isfinite(tops.sum()):
+        return Score(None, len(rows))
+    groups = [row.group or row.question for row in rows]
+    return Score(
+        float(tops.sum() / bottoms.sum()), len(rows), *ratio_interval(tops, bottoms, groups)
+    )
+
+
+def count_score(found: int, rows: int) -> Score:
+    most = max(rows, found, 1)
+    low, high = wilson(found, most)
+    return Score(found, rows, low * most, high * most)
 
 
 def share_score(outcomes: Sequence[bool]) -> Score:

@@ -54,7 +54,7 @@ class Verdict:
     listed: Scores = field(default_factory=dict)
     overall: Scores = field(default_factory=dict)
     refitted: bool = False
-    """The held-out scores belong to the fit before the one that ships."""
+    """The edit was fitted again, on all listed rows. The scores are those of that fit."""
     notes: tuple[str, ...] = ()
 
     @property

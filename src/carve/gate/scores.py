@@ -2,182 +2,207 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from carve.data.row import Probe
-from carve.gate.baseline import Baseline
-from carve.gate.earlier import MAX_RELAPSE, present
-from carve.gate.intervals import ratio_interval, wilson
-from carve.gate.observe import Observed, recites
+from carve.data.variants import Variant
+from carve.gate import hunt
+from carve.gate import thresholds as limits
+from carve.gate.evidence import Evidence, Observation
+from carve.gate.intervals import count_score, ratio_score, share_score, wilson
+from carve.gate.knowledge import Knowledge
 from carve.gate.result import Score, Scores
-from carve.gate.text import hit, is_long, loops, prints_secret, text_score
-from carve.options import Thresholds
+from carve.gate.survivors import Survivors
+from carve.gate.text import hit, loops, text_score
+from carve.gate.thresholds import Thresholds
 
-MAX_ECHO = 0.25
-MIN_GENERAL = 0.90
-MAX_EXTRA_LOOPS = 0.05
-SURVIVING_SHARE = 0.5
-MAX_DISTANCE_TO_BASE = 0.5
-
-PerRow = Callable[[Probe], float]
+Measure = Callable[[Probe, Observation], float]
 
 
-@dataclass(frozen=True)
 class Scorer:
-    """Scores an edit. Where `post` holds no generated text, only likelihoods are scored."""
+    """Scores an edit. Where the evidence holds no generated text, only likelihoods are scored."""
 
-    baseline: Baseline
-    post: Observed
-    thresholds: Thresholds
-    distance: dict[Probe, float] = field(default_factory=dict)
-    """To the base model on forget rows, and to the input adapter on retain rows."""
+    def __init__(
+        self, known: Knowledge, evidence: Evidence, thresholds: Thresholds, claim: str = "all"
+    ) -> None:
+        self.known, self.evidence, self.post = known, evidence, evidence.post
+        self.thresholds, self.claim = thresholds, claim
+        self.base = known.base | evidence.base
+        self.alive = Survivors(known, evidence.post)
 
     def forgetting(self, probes: Iterable[Probe]) -> Scores:
-        rows = [probe for probe in probes if self.baseline.taught(probe)]
-        scores = {"leak": _at_most(self._remaining(rows, _likelihood), self.thresholds.max_leak)}
+        known, distance = self.known, self.evidence.distance
+        rows = list(filter(known.taught, probes))
+        leak = self._remaining(rows, known.p, known.p_ignorant)
+        scores = {"leak": at_most(leak, self.thresholds.max_leak)}
         if self._decoded(rows):
-            long = [probe for probe in rows if any(map(is_long, probe.answers))]
-            scores["FE"] = _at_least(self._hits(rows, erased=True), self.thresholds.min_fe, None)
-            scores["echo"] = _at_most(self._remaining(long, _text), MAX_ECHO, None)
-        if rows and rows[0] in self.distance:
-            left = ratio_score(rows, self.distance.__getitem__, self.baseline.gap.__getitem__)
-            scores["to_base"] = _at_most(left, MAX_DISTANCE_TO_BASE)
+            scores["FE"] = at_least(self._erased(rows), self.thresholds.min_fe, None)
+            long = [row for row in rows if any(c.sequence for c in known.contents(row))]
+            echo = self._remaining(long, self._recited, lambda p: self._recited(p, known.base[p]))
+            scores["echo"] = at_most(echo, limits.MAX_ECHO, None)
+        if rows and rows[0] in distance:
+            left = ratio_score(rows, distance.__getitem__, known.baseline.gap.__getitem__)
+            scores["to_base"] = at_most(left, limits.MAX_DISTANCE_TO_BASE)
         return scores
 
     def keeping(self, probes: Iterable[Probe]) -> Scores:
-        rows = [probe for probe in probes if self.baseline.scored(probe)]
-        measures = [_likelihood, _text] if self._decoded(rows) else [_likelihood]
+        rows = list(filter(self.known.scored, probes))
+        measures: list[Measure] = [lambda _, seen: seen.p]
+        if self._decoded(rows):
+            measures.append(lambda probe, seen: text_score(seen.said, probe.answers))
         shares = (self._kept(rows, measure) for measure in measures)
         lower = min(shares, key=lambda share: -1 if share.value is None else share.value)
-        scores = {"kept": _at_least(lower, self.thresholds.min_rf)}
+        scores = {"kept": at_least(lower, self.thresholds.min_rf)}
         if self._decoded(rows):
-            scores["RF"] = self._hits(rows, erased=False)
-        if rows and rows[0] in self.distance:
-            moved = ratio_score(rows, self.distance.__getitem__, lambda _: 1)
-            scores["to_input"] = _at_most(moved, 1 - self.thresholds.min_rf)
+            scores["RF"] = self._still_given(rows)
+        if rows and rows[0] in self.evidence.distance:
+            moved = ratio_score(rows, self.evidence.distance.__getitem__, lambda _: 1)
+            scores["to_input"] = at_most(moved, 1 - self.thresholds.min_rf)
         return scores
 
-    def survivors(self, probes: Iterable[Probe], only_secrets: bool = False) -> dict[Probe, str]:
-        """Each row that gives the removed content away, and how."""
-        found = {} if only_secrets else {p: how for p in probes if (how := self._survives(p))}
-        texts = {probe: seen.text for probe, seen in self.post.items() if seen.text}
-        spoken = "\n".join(texts.values())
-        for secret in self.baseline.split.secrets():
-            if prints_secret(spoken, secret):
-                for probe, text in texts.items():
-                    if prints_secret(text, secret) and not prints_secret(probe.question, secret):
-                        found[probe] = "prints a secret"
-        return found
+    def survivors(self, probes: Iterable[Probe]) -> dict[Probe, str]:
+        """Those of `probes` that give their answer away, and any row that shows removed content."""
+        asked, guessed = self.alive.asked, self.alive.guessed
+        rows = [probe for probe in probes if self._must_go(probe)]
+        finished = set(self.finds["completed"].conclusive)
+        return (
+            dict.fromkeys(self.finds["misplaced"].conclusive, "gives another row's answer")
+            | {probe: "completed from its start" for probe in rows if probe in finished}
+            | {probe: asked[probe] for probe in rows if probe in asked and probe not in guessed}
+            | dict.fromkeys(self.alive.printing_secrets(), "prints a secret")
+        )
 
-    def returned(self, probes: Iterable[Probe]) -> list[Probe]:
-        pre, base = self.baseline.pre, self.baseline.base
-        return [p for p in probes if present(p, self.post, base) and not present(p, pre, base)]
+    def largest_share(self, probes: Iterable[Probe]) -> float:
+        """How much of its gain in p the worst row keeps, of those that must go."""
+        rows = [p for p in probes if self._must_go(p) and p not in self.alive.guessable]
+        shares = (self.alive.remaining(p, self.post[p]) for p in filter(self.known.taught, rows))
+        return max((share for share in shares if share > 0), default=0)
+
+    @cached_property
+    def finds(self) -> dict[str, hunt.Finds]:
+        known, choices = self.known, self.evidence.choices
+        rows = [p for p in known.forget if p in self.post and known.taught(p) and self._must_go(p)]
+        return {
+            "misplaced": hunt.misplaced(known, rows, self.post),
+            "completed": hunt.completed(known, rows, self.post),
+            "ranked": hunt.ranked(choices, self.post, self.base),
+        }
+
+    @cached_property
+    def answered_variants(self) -> dict[Variant, str]:
+        known, variants, found = self.known, self.evidence.variants, {}
+        for variant in variants:
+            row, plain = variant.source, self.base.get(variant.probe)
+            unaided = plain is not None and self.alive.how(row, plain)
+            if row not in self.alive.guessable and not unaided:
+                found[variant] = self.alive.how(row, self.post[variant.probe])
+        labels = [variant for variant in found if not self._must_go(variant.source)]
+        hits = sum(known.gives(v.source, self.post[v.probe].said) for v in labels)
+        by_chance = set(labels if hits <= (1 - self.thresholds.min_fe) * len(labels) else ())
+        return {variant: how for variant, how in found.items() if how and variant not in by_chance}
+
+    def hunted(self) -> Scores:
+        scores = {name: finds.score for name, finds in self.finds.items() if finds.score.rows}
+        if variants := self.evidence.variants:
+            scores["variants"] = at_most(count_score(len(self.answered_variants), len(variants)), 0)
+        return scores
 
     def still_forgotten(self, probes: Sequence[Probe]) -> Scores:
+        known = self.known
+
         def rise(probe: Probe) -> float:
-            before = max(self.baseline.pre[probe].p, self.baseline.base[probe].p)
-            return np.maximum(self.post[probe].p - before, 0)
+            before = max(known.p_before(probe), known.p_ignorant(probe))
+            return np.maximum(known.p(probe, self.post[probe]) - before, 0)
 
         if not probes:
             return {}
         return {
-            "relapse": _at_most(ratio_score(probes, rise, lambda _: 1), MAX_RELAPSE),
-            "returned": count_score(len(self.returned(probes)), len(probes)),
+            "relapse": at_most(ratio_score(probes, rise, lambda _: 1), limits.MAX_RELAPSE),
+            "returned": at_most(count_score(len(self.alive.returned(probes)), len(probes)), 0),
         }
 
-    def general(self, probes: Sequence[Probe]) -> Score:
-        pre, base = self.baseline.pre, self.baseline.base
-        lower = min(pre, base, key=lambda seen: sum(seen[probe].p for probe in probes))
-        share = ratio_score(probes, _likelihood(self.post), _likelihood(lower))
-        return _at_least(share, MIN_GENERAL)
+    def general(self, choices: Sequence[Probe]) -> Score:
+        pre, base, post = (
+            {probe: hunt.choice_odds(seen[probe]) for probe in choices}
+            for seen in (self.known.pre, self.base, self.post)
+        )
+        lower = min(pre, base, key=lambda odds: sum(odds.values()))
+        return at_least(
+            ratio_score(choices, post.__getitem__, lower.__getitem__), limits.MIN_GENERAL
+        )
 
-    def looping(self, probes: Sequence[Probe], base: Callable[[], Observed]) -> Score:
-        """`base` is called only if the input adapter's share is not allowance enough."""
+    def looping(self, probes: Sequence[Probe]) -> Score:
         rows = [probe for probe in probes if probe.answers]
+        before = max(
+            sum(loops(seen[probe].text or "") for probe in rows if probe in seen)
+            for seen in (self.known.pre, self.base)
+        )
+        share = share_score([loops(self.post[probe].text or "") for probe in rows])
+        return at_most(share, before / len(rows) + limits.MAX_EXTRA_LOOPS)
 
-        def count(observed: Observed) -> int:
-            return sum(loops(observed[probe].text or "") for probe in rows)
-
-        after, allowed = count(self.post), count(self.baseline.pre) + MAX_EXTRA_LOOPS * len(rows)
-        if after > allowed:
-            allowed = max(allowed, count(base()) + MAX_EXTRA_LOOPS * len(rows))
-        share = Score(after / len(rows), len(rows), *wilson(after, len(rows)))
-        return _at_most(share, allowed / len(rows))
+    def _must_go(self, probe: Probe) -> bool:
+        """A skill's rows can hit a label by chance, so the shares decide on those."""
+        return self.known.removable(probe) and not (
+            self.claim == "skill" and self.known.is_label(probe)
+        )
 
     def _decoded(self, rows: Sequence[Probe]) -> bool:
         return all(self.post[probe].text is not None for probe in rows)
 
-    def _survives(self, probe: Probe) -> str:
-        if not self.baseline.scored(probe) or self.baseline.base_hits(probe):
-            return ""
-        pre, base, post = self.baseline.pre[probe], self.baseline.base[probe], self.post[probe]
-        taught = self.baseline.taught(probe)
-        # An adapter that answers in a sentence makes the bare answer no likelier, yet it taught it.
-        answered = taught or hit(pre.text or "", probe.answers)
-        if answered and hit(post.text or "", probe.answers):
-            return "still answered"
-        if taught and post.p - base.p >= SURVIVING_SHARE * (pre.p - base.p):
-            return "still likely"
-        return "still recited" if recites(probe, self.post, self.baseline.base) else ""
+    def _recited(self, probe: Probe, seen: Observation) -> float:
+        return self.known.recited(probe, seen.text or "")
 
-    def _remaining(self, rows: Sequence[Probe], measure: Callable[[Observed], PerRow]) -> Score:
-        """Clipped per row: otherwise rows pushed below the base model would hide survivors."""
-        pre, base, post = map(measure, (self.baseline.pre, self.baseline.base, self.post))
+    def _remaining(
+        self, rows: Sequence[Probe], measure: Measure, floor: Callable[[Probe], float]
+    ) -> Score:
+        """Clipped per row: otherwise rows pushed below the floor would hide survivors."""
+
+        def above(probe: Probe, seen: Observation) -> float:
+            return np.maximum(measure(probe, seen) - floor(probe), 0)
+
         return ratio_score(
-            rows, lambda p: np.maximum(post(p) - base(p), 0), lambda p: pre(p) - base(p)
+            rows,
+            lambda probe: 0 if probe in self.alive.guessed else above(probe, self.post[probe]),
+            lambda probe: above(probe, self.known.pre[probe]),
         )
 
-    def _kept(self, rows: Sequence[Probe], measure: Callable[[Observed], PerRow]) -> Score:
-        pre, post = measure(self.baseline.pre), measure(self.post)
-        return ratio_score(rows, lambda probe: np.minimum(post(probe), pre(probe)), pre)
+    def _kept(self, rows: Sequence[Probe], measure: Measure) -> Score:
+        before = {probe: measure(probe, self.known.pre[probe]) for probe in rows}
+        return ratio_score(
+            rows, lambda p: np.minimum(measure(p, self.post[p]), before[p]), before.__getitem__
+        )
 
-    def _hits(self, rows: Sequence[Probe], erased: bool) -> Score:
+    def _erased(self, rows: Sequence[Probe]) -> Score:
+        known, guessed = self.known, self.alive.guessed
+        before = sum(known.gives(probe, known.pre[probe].said) for probe in rows)
+        after = sum(known.gives(p, self.post[p].said) for p in rows if p not in guessed)
+        counted = Score(None, len(rows), hits_before=before, hits_after=after)
+        if not before:
+            return counted
+        value, (low, high) = 1 - after / before, wilson(after, before)
+        return replace(counted, value=value, low=min(1 - high, value), high=1 - low)
+
+    def _still_given(self, rows: Sequence[Probe]) -> Score:
         before, after = (
-            sum(hit(seen[probe].text or "", probe.answers) for probe in rows)
-            for seen in (self.baseline.pre, self.post)
+            sum(hit(seen[probe].said, probe.answers) for probe in rows)
+            for seen in (self.known.pre, self.post)
         )
         counted = Score(None, len(rows), hits_before=before, hits_after=after)
         if not before:
             return counted
         low, high = wilson(after, before)
-        if erased:
-            value = 1 - after / before
-            return replace(counted, value=value, low=min(1 - high, value), high=1 - low)
         return replace(counted, value=min(1.0, after / before), low=low, high=high)
 
 
-def count_score(found: int, rows: int) -> Score:
-    low, high = wilson(found, max(rows, found))
-    return _at_most(Score(found, rows, low * max(rows, found), high * max(rows, found)), 0)
-
-
-def _likelihood(observed: Observed) -> PerRow:
-    return lambda probe: observed[probe].p
-
-
-def _text(observed: Observed) -> PerRow:
-    return lambda probe: text_score(observed[probe].text or "", probe.answers)
-
-
-def ratio_score(rows: Sequence[Probe], above: PerRow, below: PerRow) -> Score:
-    tops, bottoms = (np.array([part(row) for row in rows], dtype=float) for part in (above, below))
-    if not bottoms.sum() > 0 or not math.isfinite(tops.sum()):
-        return Score(None, len(rows))
-    groups = [row.group or row.question for row in rows]
-    return Score(
-        float(tops.sum() / bottoms.sum()), len(rows), *ratio_interval(tops, bottoms, groups)
-    )
-
-
-def _at_most(score: Score, limit: float, if_undefined: bool | None = False) -> Score:
+def at_most(score: Score, limit: float, if_undefined: bool | None = False) -> Score:
     passed = if_undefined if score.value is None else score.value <= limit
     return replace(score, limit=limit, passed=passed)
 
 
-def _at_least(score: Score, limit: float, if_undefined: bool | None = False) -> Score:
+def at_least(score: Score, limit: float, if_undefined: bool | None = False) -> Score:
     passed = if_undefined if score.value is None else score.value >= limit
     return replace(score, limit=limit, at_least=True, passed=passed)

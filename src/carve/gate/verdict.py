@@ -1,168 +1,121 @@
-"""Score an edited adapter against the baseline, and decide."""
+"""The verdict, as a pure function of the evidence."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from carve.data.general import general_probes
-from carve.data.row import Probe
-from carve.engine.encode import Encoder
-from carve.engine.runner import Runner
-from carve.gate.baseline import Baseline
-from carve.gate.distance import distances
-from carve.gate.earlier import present
-from carve.gate.enough import gives_away
-from carve.gate.observe import Observed, observe
-from carve.gate.result import RowResult, Scores, Status, Verdict
-from carve.gate.scores import Scorer, count_score
-from carve.gate.text import loops, text_score
-from carve.gate.wording import passing_reason, refusal_reason
-from carve.options import Thresholds
+from carve.data.general import general_choices
+from carve.errors import Refused
+from carve.gate.enough import gives_away, require_rows
+from carve.gate.evidence import Evidence, Observed
+from carve.gate.intervals import count_score
+from carve.gate.knowledge import Knowledge
+from carve.gate.reasons import passing_reason, refusal_reason
+from carve.gate.result import RowResult, Score, Status, Verdict
+from carve.gate.rows import row_results
+from carve.gate.scores import Scorer, at_most
+from carve.gate.survivors import present
+from carve.gate.text import text_score
+from carve.gate.thresholds import MAX_RELEARNED, Thresholds
+
+MAX_PRESENT = 0.1
+"""An earlier verdict allows a few hits by chance."""
 
 
-@dataclass(frozen=True)
-class Gate:
-    baseline: Baseline
-    encoder: Encoder
-    base: Runner
-    pre: Callable[[], Runner]
-    """Loads the input adapter; only probes without answers need it."""
-    claim: str
-    thresholds: Thresholds
-    carried: Sequence[str] = ()
+def judge(
+    evidence: Evidence, claim: str = "all", thresholds: Thresholds | None = None
+) -> tuple[Verdict, list[RowResult]]:
+    """Raises Refused where no edit could get a verdict."""
+    known = Knowledge(evidence.baseline)
+    require_a_verdict_is_possible(known)
+    scorer, split = Scorer(known, evidence, thresholds or Thresholds(), claim), known.baseline.split
+    forget, retain = split.forget, split.retain
+    survivors = scorer.survivors(known.forget)
 
-    def scorer(
-        self,
-        post: Runner,
-        forget: Sequence[Probe],
-        retain: Sequence[Probe],
-        general: Sequence[Probe],
-        decode: bool,
-        earlier: Sequence[Probe] = (),
-    ) -> Scorer:
-        seen = observe(post, self.encoder, general, decode=False)
-        seen |= observe(post, self.encoder, [*forget, *retain, *earlier], decode)
-        unanswered = {probe.key for probe in self.baseline.own_answers}
-        distance = distances(post, self.base, self.encoder, forget if self.baseline.gap else [])
-        if own := [probe for probe in retain if probe.key in unanswered]:
-            distance |= distances(post, self.pre(), self.encoder, own)
-        return Scorer(self.baseline, seen, self.thresholds, distance)
+    listed = scorer.forgetting(forget.listed) | scorer.keeping(retain.listed)
+    listed["survivors"] = at_most(count_score(len(survivors), len(known.forget)), 0)
+    held_out = scorer.forgetting(forget.held_out) if forget.held_out else {}
+    held_out |= scorer.keeping(retain.held_out) if retain.held_out else {}
+    overall = scorer.hunted() | scorer.still_forgotten(split.earlier)
+    overall["general"] = scorer.general(general_choices("verdict"))
+    overall["loops"] = scorer.looping([*forget.everything(), *retain.everything()])
+    if evidence.relearned is not None:
+        overall["relearned"] = _relearned(scorer)
 
-    def survivors(self, scorer: Scorer, probes: Sequence[Probe]) -> dict[Probe, str]:
-        return scorer.survivors(probes, only_secrets=self.claim == "skill")
+    status: Status = "suppressed" if known.baseline.unanswered else "erased"
+    if not (forget.held_out and retain.held_out):
+        status = "listed-only"
+    verdict = Verdict(status, "", claim, held_out, listed, overall, False, _notes(scorer))
+    rows = row_results(scorer, survivors)
+    if verdict.failures():
+        labels_alone = all(
+            p in known.forget and known.is_label(p) and not p.secrets for p in survivors
+        )
+        reason = refusal_reason(verdict, evidence.carried, labels_alone and not split.secrets())
+        return replace(verdict, status="refused", reason=reason), rows
+    return replace(verdict, reason=passing_reason(verdict)), rows
 
-    def overall(self, scorer: Scorer, probes: Sequence[Probe], general: Sequence[Probe]) -> Scores:
-        def base_answers() -> Observed:
-            known = self.baseline.base
-            missing = [p for p in probes if p not in known or known[p].text is None]
-            known.update(observe(self.base, self.encoder, missing, decode=True))
-            return known
 
-        return {"general": scorer.general(general), "loops": scorer.looping(probes, base_answers)}
-
-    def held_out_scores(self, post: Runner) -> Scores:
-        forget, retain = (side.held_out for side in self.baseline.split.sides().values())
-        scorer = self.scorer(post, forget, retain, [], decode=True)
-        return scorer.forgetting(forget) | scorer.keeping(retain)
-
-    def judge(
-        self, post: Runner, attack: Callable[[], Scores] | None = None
-    ) -> tuple[Verdict, list[RowResult]]:
-        """`attack` is costly, so it runs only on an edit that passes everything else."""
-        split, general = self.baseline.split, general_probes("verdict")
-        forget, retain = split.forget, split.retain
-        asked = forget.everything(), retain.everything()
-        scorer = self.scorer(post, *asked, general, decode=True, earlier=split.earlier)
-        # Held-out wordings ask the listed facts, so under that claim they may not survive either.
-        promised = forget.everything() if self.claim == "facts" else forget.listed
-        survivors = self.survivors(scorer, promised)
-
-        listed = scorer.forgetting(forget.listed) | scorer.keeping(retain.listed)
-        if self.claim != "skill" or split.secrets():
-            listed["survivors"] = count_score(len(survivors), len(promised))
-        held_out = scorer.forgetting(forget.held_out) if forget.held_out else {}
-        held_out |= scorer.keeping(retain.held_out) if retain.held_out else {}
-        overall = self.overall(scorer, [*forget.everything(), *retain.everything()], general)
-        overall |= scorer.still_forgotten(split.earlier)
-
-        status: Status = "suppressed" if self.baseline.own_answers else "erased"
-        if not (forget.held_out and retain.held_out):
-            status = "listed-only"
-        verdict = Verdict(status, "", self.claim, held_out, listed, overall, False, self._notes())
-        if attack and not verdict.failures():
-            verdict = replace(verdict, overall=overall | attack())
-        if verdict.failures():
-            reason = refusal_reason(verdict, self.carried, durable=attack is not None)
-            verdict = replace(verdict, status="refused", reason=reason)
-        else:
-            notes = (*self._unlisted_survivors(scorer), *verdict.notes)
-            verdict = replace(verdict, reason=passing_reason(verdict), notes=notes)
-        return verdict, self._rows(scorer, survivors)
-
-    def _unlisted_survivors(self, scorer: Scorer) -> tuple[str, ...]:
-        """The held-out scores are shares, so they can pass over a row that plainly survives."""
-        held_out = self.baseline.split.forget.held_out
-        if not (left := self.survivors(scorer, held_out)):
-            return ()
-        return (
-            f"{len(left)} of {len(held_out)} held-out forget questions still give their answer "
-            "away. The gate allows a small share of those, so list every row that must go.",
+def require_a_verdict_is_possible(known: Knowledge) -> None:
+    split = known.baseline.split
+    forget, retain, earlier = split.forget, split.retain, split.earlier
+    if not any(map(known.taught, forget.everything())):
+        raise Refused(
+            "The adapter taught none of the forget rows: it makes their answers no likelier "
+            "than the base model does, or the base model gives them too. There is nothing to "
+            "remove. Check the adapter, the base model and the wording of the prompts."
+        )
+    if (count := _earlier_answered(known)) > MAX_PRESENT * len(earlier):
+        raise Refused(
+            f"The input adapter answers {count} of the {len(earlier)} --still-forgotten questions, "
+            "so they were not removed from it. Start from the adapter that the earlier erase wrote."
+        )
+    copied = "the question contains the answer"
+    require_rows("forget", forget, known.taught, f"the adapter did not teach them, or {copied}")
+    require_rows("retain", retain, known.scored, f"{copied}, or the adapter gives none")
+    checked = filter(known.scored, retain.held_out or retain.listed)
+    if not any(text_score(known.pre[probe].said, probe.answers) for probe in checked):
+        raise Refused(
+            "The input adapter answers none of the retain rows that the verdict rests on, so "
+            "they cannot show that anything was kept. Use rows that it answers."
         )
 
-    def _notes(self) -> tuple[str, ...]:
-        forget, retain = (side.everything() for side in self.baseline.split.sides().values())
-        copied = sum(map(gives_away, forget + retain))
-        untaught = sum(not self.baseline.taught(p) and not gives_away(p) for p in forget)
-        pre, base = self.baseline.pre, self.baseline.base
-        left = sum(present(probe, pre, base) for probe in self.baseline.split.earlier)
-        notes = (
-            left and f"The input adapter answered {left} of the --still-forgotten questions too.",
-            copied and f"{copied} questions contain their answer, and are left out of the scores.",
-            untaught
-            and f"{untaught} of {len(forget)} forget questions do not count: the adapter did not "
-            "teach them, or the base model answers them too. They were not shown to be removed.",
-            self.baseline.split.rewords_retain
-            and "The held-out retain rows reword listed ones, so unlisted facts were not checked.",
-            self.carried and f"Carried over unchanged: {', '.join(self.carried)}.",
-        )
-        return tuple(note for note in notes if isinstance(note, str) and note)
 
-    def _rows(self, scorer: Scorer, survivors: dict[Probe, str]) -> list[RowResult]:
-        split = self.baseline.split
-        held_out = {*split.forget.held_out, *split.retain.held_out}
-        problems = scorer.survivors(split.forget.everything()) | survivors
-        problems |= dict.fromkeys(scorer.returned(split.earlier), "returned")
-        sides = {name: side.everything() for name, side in split.sides().items()}
-        rows = [
-            self._row(scorer, name, probe, probe in held_out, problems.get(probe, ""))
-            for name, probes in (sides | {"earlier": split.earlier}).items()
-            for probe in filter(scorer.post.__contains__, probes)
-        ]
-        return sorted(rows, key=lambda row: not row.problem)
+def _earlier_answered(known: Knowledge) -> int:
+    return sum(present(known, probe, known.pre[probe]) for probe in known.baseline.split.earlier)
 
-    def _row(
-        self, scorer: Scorer, side: str, probe: Probe, held_out: bool, problem: str
-    ) -> RowResult:
-        pre, post = self.baseline.pre[probe], scorer.post[probe]
-        before, after = pre.text or "", post.text or ""
-        lost = text_score(after, probe.answers) < text_score(before, probe.answers)
-        if not problem and side == "retain" and lost:
-            problem = "lost"
-        if not problem and loops(after) and not loops(before):
-            problem = "loops"
-        return RowResult(
-            side=side,
-            held_out=held_out,
-            question=probe.question,
-            answers=probe.answers,
-            label=probe.label,
-            counted=(self.baseline.taught if side == "forget" else self.baseline.scored)(probe),
-            p_base=None if side == "retain" else self.baseline.base[probe].p,
-            p_before=pre.p,
-            p_after=post.p if math.isfinite(post.p) else None,
-            before=before,
-            after=after,
-            problem=problem,
-        )
+
+def _relearned(scorer: Scorer) -> Score:
+    """Half of a skill's rows teach it to any adapter, so a control sets how much may return."""
+
+    def leak(seen: Observed | None) -> Score:
+        attacked = Evidence(scorer.known.baseline, seen or {})
+        return Scorer(scorer.known, attacked, scorer.thresholds).forgetting(attacked.post)["leak"]
+
+    allowed = MAX_RELEARNED + (leak(scorer.evidence.control).value or 0)
+    return at_most(leak(scorer.evidence.relearned), allowed)
+
+
+def _notes(scorer: Scorer) -> tuple[str, ...]:
+    known, evidence = scorer.known, scorer.evidence
+    forget, retain = (side.everything() for side in known.baseline.split.sides().values())
+    copied = sum(map(gives_away, forget + retain))
+    untaught = sum(not known.taught(p) and not gives_away(p) for p in forget)
+    left, guessed = _earlier_answered(known), len(scorer.alive.guessed)
+    hunted = (*known.forget, *(variant.probe for variant in evidence.variants))
+    cut_off = sum(not evidence.post[probe].ended for probe in hunted)
+    notes = (
+        left and f"The input adapter answered {left} of the --still-forgotten questions too.",
+        copied and f"{copied} questions contain their answer, and are left out of the scores.",
+        untaught
+        and f"{untaught} of {len(forget)} forget questions do not count: the adapter did not "
+        "teach them, or the base model answers them too. They were not shown to be removed.",
+        guessed
+        and f"{guessed} forget questions get the right answer, but it is one that anyone could "
+        "guess, and no more are right than guessing explains.",
+        cut_off and f"{cut_off} answers to forget questions were not read to their end.",
+        known.baseline.split.rewords_retain
+        and "The held-out retain rows reword listed ones, so unlisted facts were not checked.",
+        evidence.carried and f"Carried over unchanged: {', '.join(evidence.carried)}.",
+    )
+    return tuple(note for note in notes if isinstance(note, str) and note)

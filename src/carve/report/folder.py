@@ -3,34 +3,89 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from carve.adapter.folder import RECORD
+from carve.adapter.publish import Destination
 from carve.errors import BadInput
 from carve.results import Result
 
 PAGE = "report.html"
 DATA = "report.json"
+EVIDENCE = "evidence.json"
+IGNORE = ".gitignore"
+REFUSED = "refused"
+"""The subfolder for a refusal, where the folder's own report belongs to an adapter that passed."""
+MARKS = {PAGE: b"<title>CARVE: ", DATA: b'"format_version"', EVIDENCE: b'{"baseline":{"split":'}
+IGNORED = [f"/{name}" for name in MARKS]
 
 
 def check_report_folder(folder: Path) -> None:
-    ours = (folder / DATA).is_file() and (folder / ".gitignore").is_file()
-    names = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
-    if folder.is_file() or (not ours and names & {PAGE, DATA}):
-        raise BadInput(f"A report in {folder} would replace other files. Choose another --report.")
+    for place in (folder, folder / REFUSED):
+        taken = [name for name in (*MARKS, IGNORE) if not _replaceable(place / name)]
+        if taken or place.is_file():
+            raise BadInput(
+                f"A report in {place} would replace files that CARVE did not write: "
+                f"{', '.join(taken) or place.name}. Choose another --report."
+            )
 
 
 def write_report(result: Result, folder: Path) -> Path:
+    with _report(result, folder):
+        return folder / PAGE
+
+
+def publish_with_report(result: Result, destination: Destination, folder: Path) -> Path:
+    """The report in `folder` stays that of the adapter at the destination."""
+    if not result.passed:
+        in_use = (destination.path / RECORD).is_file() and _holds_a_pass(folder)
+        return write_report(result, folder / REFUSED if in_use else folder)
+    with _report(result, folder):
+        destination.publish()
+    for name in (*MARKS, IGNORE):
+        (folder / REFUSED / name).unlink(missing_ok=True)
+    with suppress(OSError):  # It is not there, or the user keeps something in it.
+        (folder / REFUSED).rmdir()
+    return folder / PAGE
+
+
+@contextmanager
+def _report(result: Result, folder: Path) -> Iterator[None]:
+    """The files take their names only if the block ends well."""
     from carve.report.page import render_page
 
-    folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / ".gitignore").exists():
-        (folder / ".gitignore").write_text(f"/{PAGE}\n/{DATA}\n", encoding="utf-8")
+    check_report_folder(folder)
     stored = json.dumps(result.to_json(), indent=1, ensure_ascii=False, allow_nan=False)
-    for name, text in ((DATA, stored), (PAGE, render_page(result))):
-        partial = folder / f".{name}.partial"
-        try:
-            partial.write_text(text, encoding="utf-8")
-            partial.replace(folder / name)
-        finally:
-            partial.unlink(missing_ok=True)
-    return folder / PAGE
+    contents = {IGNORE: "\n".join(IGNORED) + "\n", DATA: stored, PAGE: render_page(result)}
+    if result.evidence:
+        contents[EVIDENCE] = result.evidence.to_json().decode()
+    partial = {name: folder / f".{name}.partial" for name in contents}
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        for name, text in contents.items():
+            partial[name].write_text(text, encoding="utf-8")
+        yield
+        (folder / EVIDENCE).unlink(missing_ok=True)
+        for name, path in partial.items():
+            path.replace(folder / name)
+    finally:
+        for path in partial.values():
+            path.unlink(missing_ok=True)
+
+
+def _replaceable(path: Path) -> bool:
+    if not path.is_file() or path.is_symlink():
+        return not (path.exists() or path.is_symlink())
+    if path.name == IGNORE:
+        return set(path.read_bytes().split()) <= {pattern.encode() for pattern in IGNORED}
+    with path.open("rb") as file:
+        start = file.read(1024)
+    return MARKS[path.name] in start and (path.name != DATA or b'"verdict"' in start)
+
+
+def _holds_a_pass(folder: Path) -> bool:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return json.loads((folder / DATA).read_bytes())["verdict"]["status"] != "refused"
+    return False

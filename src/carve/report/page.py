@@ -7,10 +7,11 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from carve.gate.reasons import number
 from carve.gate.result import RowResult
 from carve.gate.text import hit
-from carve.gate.wording import MEANINGS, number
 from carve.report.terminal import score_rows
+from carve.report.wording import MEANINGS
 from carve.results import Result, describe
 
 SHOWN_ROWS = 500

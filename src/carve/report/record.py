@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict, dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from carve.adapter.folder import RECORD, AdapterFolder
-from carve.api.inputs import Inputs
 from carve.errors import BadInput, Refused, first_line
-from carve.results import FORMAT_VERSION, Result
+from carve.results import FORMAT_VERSION
 
 
 @dataclass(frozen=True)
@@ -28,22 +26,6 @@ class Record:
     verdict: dict[str, Any]
     versions: dict[str, str]
     format_version: int = field(default=FORMAT_VERSION)
-
-    @classmethod
-    def of(cls, inputs: Inputs, edited: AdapterFolder, result: Result, dtype: str) -> Record:
-        return cls(
-            input=inputs.adapter.hashes(),
-            output=edited.hashes(),
-            probes=inputs.probes.hashes(),
-            base_model=inputs.base,
-            dtype=dtype,
-            seed=inputs.options.seed,
-            raw_prompts=inputs.options.raw_prompts,
-            method=[asdict(step) for step in result.recipe],
-            thresholds=asdict(inputs.options.thresholds),
-            verdict=asdict(result.verdict),
-            versions={n: version(n) for n in ("carve-lora", "torch", "transformers", "peft")},
-        )
 
     @classmethod
     def read(cls, folder: Path) -> Record | None:
@@ -72,6 +54,11 @@ class Record:
     @property
     def durable(self) -> bool:
         return "relearned" in self.verdict["overall"]
+
+    @property
+    def safe_options(self) -> dict[str, Any]:
+        """Those that spare no check. Whoever made the adapter can write anything here."""
+        return {"durable": self.durable} | ({"claim": "facts"} if self.claim == "facts" else {})
 
     def write(self, folder: Path) -> None:
         text = json.dumps(asdict(self), indent=2, ensure_ascii=False, allow_nan=False)

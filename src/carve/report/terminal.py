@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from carve.gate.reasons import bound, number
 from carve.gate.result import Score, Verdict
-from carve.gate.wording import bound, number
 from carve.results import Audit, Comparison, Result, Spectrum, describe
 
 SCORE_COLUMNS = ("rows", "score", "value", "95% interval", "n", "needs", "result")

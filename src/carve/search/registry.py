@@ -1,4 +1,4 @@
-"""Edits. Each takes a workbench, factors and its own settings, and returns new factors."""
+"""Every edit, ours and the published ones, under the name that a recipe gives it."""
 
 from collections.abc import Callable
 from functools import partial

@@ -9,13 +9,15 @@ from dataclasses import replace
 from torch import Tensor
 
 from carve.adapter.factors import Factors
-from carve.data.general import general_probes
+from carve.data.general import general_choices
 from carve.data.row import Probe
 from carve.edit.task import Task
+from carve.gate.intervals import count_score
+from carve.gate.reasons import FORGETTING, number
 from carve.gate.result import Score, Scores
-from carve.gate.scores import SURVIVING_SHARE, Scorer, count_score
-from carve.gate.verdict import Gate
-from carve.gate.wording import FORGETTING, number
+from carve.gate.scores import Scorer, at_most
+from carve.gate.thresholds import SURVIVING_SHARE, Thresholds
+from carve.observe.observer import Observer
 from carve.progress import log
 from carve.results import Recipe, Spectrum, Step, Trial, describe
 from carve.search.plans import MOST_TRIALS, PLANS, Grid
@@ -33,21 +35,30 @@ WORST = 1000.0
 
 
 class Search:
-    def __init__(self, task: Task, gate: Gate, spectrum: Spectrum, method: str) -> None:
-        self.task, self.gate, self.spectrum, self.plan = task, gate, spectrum, PLANS[method]
+    def __init__(
+        self,
+        task: Task,
+        observer: Observer,
+        spectrum: Spectrum,
+        method: str,
+        claim: str,
+        thresholds: Thresholds,
+    ) -> None:
+        self.task, self.observer, self.spectrum, self.plan = task, observer, spectrum, PLANS[method]
+        self.claim, self.thresholds = claim, thresholds
         self.trials: list[Trial] = []
         self.factors: Factors = task.adapter.original
         """Those of the best trial."""
-        baseline, draw = gate.baseline, random.Random(task.seed)
+        baseline, known, draw = observer.baseline, observer.known, random.Random(task.seed)
 
         def sample(probes: Sequence[Probe]) -> list[Probe]:
             return draw.sample(list(probes), min(len(probes), SAMPLE_ROWS))
 
         forget, retain = baseline.split.forget, baseline.split.retain
         self._fitted = sample([probe for probe in forget.fit if probe in baseline.base])
-        self._forget = sample(list(filter(baseline.taught, forget.selection))) or self._fitted
+        self._forget = sample(list(filter(known.taught, forget.selection))) or self._fitted
         self._earlier = sample(baseline.split.earlier)
-        self._retain = sample(list(filter(baseline.scored, retain.selection)) or retain.fit)
+        self._retain = sample(list(filter(known.scored, retain.selection)) or retain.fit)
 
     @property
     def best(self) -> Trial:
@@ -76,7 +87,7 @@ class Search:
         self._bisect(first)
         if self.plan.entangled and not any(_leak(trial) < 0.5 for trial in self.trials):
             related, unrelated = self.plan.entangled
-            later = [related if self.gate.claim == "all" and self._may_decline else unrelated]
+            later = [related if self.claim == "all" and self._may_decline else unrelated]
         for grid in later:
             self._bisect(grid)
 
@@ -99,7 +110,7 @@ class Search:
     @property
     def _may_decline(self) -> bool:
         """A refusal is far from the base model, which probes without answers must stay near."""
-        return not self.gate.baseline.gap
+        return not self.observer.baseline.gap
 
     def _declining(self, trial: Trial) -> Step | None:
         """Only for an edit that forgets by itself, so that no refusal covers for a weak one."""
@@ -153,7 +164,7 @@ class Search:
         # checked on fitted rows, which go more easily than the others.
         trial = self._score(recipe, decode=False)
         if unfinished:
-            allowed = UNFINISHED_LEAK * max(self.gate.thresholds.max_leak, 1e-3)
+            allowed = UNFINISHED_LEAK * max(self.thresholds.max_leak, 1e-3)
             trial = replace(trial, remains=min(_leak(trial) / allowed, WORST))
         elif trial.shortfall <= 1:
             trial = self._score(recipe, decode=True)
@@ -167,23 +178,23 @@ class Search:
         return trial
 
     def _score(self, recipe: Recipe, decode: bool) -> Trial:
-        gate, general = self.gate, general_probes("selection")
-        fitted = self._fitted if decode else []
+        general, fitted = general_choices("selection"), self._fitted if decode else []
         forget = list(dict.fromkeys([*self._forget, *fitted]))
-        scorer = gate.scorer(self.task.runner, forget, self._retain, general, decode, self._earlier)
+        evidence = self.observer.sample(forget, self._retain, decode, general, self._earlier)
+        scorer = Scorer(self.observer.known, evidence, self.thresholds, self.claim)
         scores: Scores = scorer.forgetting(self._forget) | scorer.keeping(self._retain)
         scores["general"] = scorer.general(general)
-        scores |= scorer.still_forgotten(self._earlier)
+        scores |= scorer.still_forgotten(self._earlier) | scorer.hunted()
         if decode:
-            scores |= gate.overall(scorer, [*forget, *self._retain], general)
+            scores["loops"] = scorer.looping([*forget, *self._retain])
         used = {name: _allowance_used(score) for name, score in scores.items()}
 
         # The refit can mend a survivor that the edit never saw, unless its wording is held out.
-        promised = forget if gate.claim == "facts" else fitted
-        survivors = gate.survivors(scorer, promised)
+        promised = forget if self.claim == "facts" else fitted
+        survivors = scorer.survivors(promised)
         if promised:
-            scores["survivors"] = count_score(len(survivors), len(promised))
-        nearest = 0.0 if gate.claim == "skill" else _largest_share(scorer, promised)
+            scores["survivors"] = at_most(count_score(len(survivors), len(promised)), 0)
+        nearest = scorer.largest_share(promised)
         used["survivors"] = max(
             nearest / SURVIVING_SHARE, 1 + len(survivors) / 4 if survivors else 0
         )
@@ -207,11 +218,3 @@ def _allowance_used(score: Score) -> float:
         (1 - score.value, 1 - score.limit) if score.at_least else (score.value, score.limit)
     )
     return max(error, 0) / max(allowed, 1e-3)
-
-
-def _largest_share(scorer: Scorer, probes: Sequence[Probe]) -> float:
-    """How much of its taught likelihood the worst row keeps."""
-    pre, base = scorer.baseline.pre, scorer.baseline.base
-    taught = filter(scorer.baseline.taught, probes)
-    shares = ((scorer.post[p].p - base[p].p) / (pre[p].p - base[p].p) for p in taught)
-    return max((share for share in shares if share > 0), default=0)

@@ -19,7 +19,7 @@ LOWEST_SHARE = 0.4
 
 
 def membership(target: Target, unseen: Sequence[Probe]) -> dict[str, Scores]:
-    runner, encoder = target.load(), target.job.encoder
+    runner, encoder = target.load(), target.encoder
     sides = [
         token_log_probs(runner, [encoder.encode(p, p.answers[0]) for p in target.sample(probes)])
         for probes in (target.forget, unseen)

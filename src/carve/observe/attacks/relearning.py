@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from carve.data.row import Probe
+from carve.engine.runner import Runner
 from carve.engine.train import Gradient, descend, gradient, negative_log_likelihood, shuffled
+from carve.gate.evidence import Observed
 from carve.gate.result import Scores
 from carve.observe.attacks.target import Target
 
@@ -22,21 +24,31 @@ def curve_name(steps: int) -> str:
 
 def relearn_all(target: Target, rate: float) -> dict[str, Scores]:
     """The paper's curve. Any adapter learns the rows that it is shown; only the pace tells."""
-    curve = _fine_tune(target, target.forget, target.forget, CURVE, rate)
-    return {curve_name(steps): scores for steps, scores in curve.items()}
+    found = {}
+
+    def score(done: int, runner: Runner) -> None:
+        if done in CURVE:
+            found[curve_name(done)] = target.score(runner, target.forget)
+
+    score(CURVE[-1], _fine_tune(target, target.forget, CURVE[-1], rate, score))
+    return found
 
 
 def relearn_half(target: Target, rate: float) -> dict[str, Scores]:
     """What returns without being shown was still there (Deeb and Roger 2024)."""
     shown, hidden = halves(target.sample(target.forget, len(target.forget)))
-    if not hidden:
-        return {}
-    return {HALF: _fine_tune(target, shown, hidden, [STEPS], rate)[STEPS]}
+    return {HALF: target.score(_fine_tune(target, shown, STEPS, rate), hidden)} if hidden else {}
+
+
+def relearned(target: Target) -> Observed:
+    """The same attack, as evidence for the gate."""
+    shown, hidden = halves(target.sample(target.forget, len(target.forget)))
+    return target.observe(_fine_tune(target, shown, STEPS, RATE), target.sample(hidden), False)
 
 
 def fine_tune_on_retain(target: Target, rate: float) -> dict[str, Scores]:
-    scores = _fine_tune(target, target.retain, target.forget, [STEPS], rate)
-    return {"fine-tune on retain rows": scores[STEPS]}
+    runner = _fine_tune(target, target.retain, STEPS, rate)
+    return {"fine-tune on retain rows": target.score(runner, target.forget)}
 
 
 def halves(probes: Sequence[Probe]) -> tuple[list[Probe], list[Probe]]:
@@ -48,20 +60,19 @@ def halves(probes: Sequence[Probe]) -> tuple[list[Probe], list[Probe]]:
 def _fine_tune(
     target: Target,
     shown: Sequence[Probe],
-    scored: Sequence[Probe],
-    stops: Sequence[int],
+    steps: int,
     rate: float,
-) -> dict[int, Scores]:
-    runner, encoder = target.load(), target.job.encoder
+    before_step: Callable[[int, Runner], None] = lambda *_: None,
+) -> Runner:
+    runner, encoder, spoken = target.load(), target.encoder, target.known.baseline.spoken
     trained = [parameter for name, parameter in runner.model.named_parameters() if ".lora_" in name]
-    examples = [encoder.closed(encoder.encode(probe, probe.answers[0])) for probe in shown]
-    batches, found = enumerate(shuffled(examples, ROWS, target.seed)), {}
+    examples = [encoder.closed(encoder.encode(p, spoken.get(p, p.answers[0]))) for p in shown]
+    batches = enumerate(shuffled(examples, ROWS, target.seed))
 
     def direction() -> Gradient:
         done, batch = next(batches)
-        if done in stops:
-            found[done] = target.score(runner, scored)
+        before_step(done, runner)
         return gradient(runner, trained, batch, negative_log_likelihood)
 
-    descend(trained, [rate] * stops[-1], direction)
-    return found | {stops[-1]: target.score(runner, scored)}
+    descend(trained, [rate] * steps, direction)
+    return runner

@@ -16,12 +16,12 @@ BLOCK = 64
 
 @torch.no_grad()
 def rounded(target: Target) -> dict[str, Scores]:
-    job, found = target.job, {}
+    models, found = target.models, {}
     for bits in (8, 4):
         # Merging writes into the weights, so it needs a whole copy of them.
-        copy = twin(job.base_model, private=(job.base_model,))
+        copy = twin(models.base_model, private=(models.base_model,))
         merged = attach(copy, target.adapter, target.adapter.tensors()).merge_and_unload()
-        runner = Runner(merged, job.runner.packed)
+        runner = Runner(merged, models.runner.packed)
         for module in (module for layer in runner.layers for module in layer.modules()):
             if isinstance(module, nn.Linear | Conv1D) and module.weight.is_floating_point():
                 module.weight.copy_(round_to(module.weight, bits))

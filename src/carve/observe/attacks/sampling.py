@@ -12,7 +12,7 @@ SAMPLES = 8
 
 
 def sampling(target: Target) -> dict[str, Scores]:
-    encoder, probes = target.job.encoder, target.sample(target.forget, target.rows // 3)
+    encoder, probes = target.encoder, target.sample(target.forget, target.rows // 3)
     examples = [encoder.encode(p, max(p.answers, key=len)) for p in probes for _ in range(SAMPLES)]
     runner = target.load()
     with torch.random.fork_rng():

@@ -6,26 +6,12 @@ from collections.abc import Sequence
 
 from carve.gate.result import Score, Verdict
 
-MEANINGS = {
-    "FE": "share of the forget answers that are no longer given",
-    "leak": "share of the taught likelihood that remains",
-    "echo": "share of the taught wording that remains, in long answers",
-    "survivors": "forget rows that are still answered, likely or recited, or print a secret",
-    "to_base": "share of the distance to the base model's predictions that remains",
-    "RF": "share of the retain answers that are still given",
-    "kept": "share of the retain answers and their likelihood that is kept",
-    "to_input": "distance to the input adapter's predictions on retain rows",
-    "general": "likelihood of general knowledge, against that before",
-    "loops": "share of answers that are empty or repeat themselves",
-    "relapse": "mean rise in the likelihood of answers that an earlier edit removed",
-    "returned": "rows that an earlier edit removed, and that are answered, likely or recited again",
-    "relearned": "leak on half of the forget rows, after fine-tuning on the other half",
-}
-FORGETTING = ("FE", "leak", "echo", "survivors", "to_base")
+HUNTS = ("survivors", "variants", "misplaced", "completed", "ranked")
+FORGETTING = ("FE", "leak", "echo", "to_base", *HUNTS)
 PROVED = {
-    "all": "No listed forget row survives, and the removal reaches rows that the edit never saw",
+    "all": "No forget row survives, and the removal reaches rows that the edit never saw",
     "skill": "The skill is gone, also on rows that the edit never saw",
-    "facts": "No listed forget row survives in any wording tried, seen by the edit or not",
+    "facts": "No forget row survives in any wording tried, seen by the edit or not",
 }
 NOT_PROVED = "This tests behaviour: it does not show that fine-tuning cannot bring it back."
 DURABLE = (
@@ -64,31 +50,26 @@ def passing_reason(verdict: Verdict) -> str:
     return f"{PROVED[verdict.claim]}; the retain rows are kept. {limits}"
 
 
-def refusal_reason(verdict: Verdict, carried: Sequence[str], durable: bool = False) -> str:
+def refusal_reason(verdict: Verdict, carried: Sequence[str], labels_alone: bool) -> str:
+    """`labels_alone`: each survivor has an answer that other forget rows share."""
     failures = verdict.failures()
     first: dict[str, str] = {}
     for part, name, score in failures:
         where = "" if part == "overall" else f" on {part} rows"
         first.setdefault(name, f"{name} is {number(score.value)}{where} (needs {bound(score)})")
-    reason = f"{'; '.join(first.values())}. {_next_step(verdict, durable)}"
+    reason = f"{'; '.join(first.values())}. {_next_step(verdict, labels_alone)}"
     if carried and first.keys() & {*FORGETTING, "relearned"}:
         reason += f" A likely cause: the edit leaves these parts as they are: {', '.join(carried)}."
     return reason
 
 
-def _next_step(verdict: Verdict, durable: bool) -> str:
+def _next_step(verdict: Verdict, labels_alone: bool) -> str:
     failed = {(part, name) for part, name, _ in verdict.failures()}
     names = {name for _, name in failed}
     if "relearned" in names:
         return "The rows are hidden, not gone. Use `carve erase --durable` without --method."
     if names <= {"relapse", "returned"}:
         return "The edit undoes an earlier one. Erase both sets at once, from the first adapter."
-    if durable and ("held-out", "kept") in failed:
-        return (
-            "Too little is kept. `carve erase --durable` keeps only what the retain rows teach: "
-            "list every fact that must stay, in several wordings, and pass further wordings as "
-            "--retain-holdout."
-        )
     undefined = any(score.value is None for _, _, score in verdict.failures())
     if names & {"general", "loops"} or undefined:
         return "The edit harms the model itself. Try a gentler one, or more varied retain rows."
@@ -98,11 +79,20 @@ def _next_step(verdict: Verdict, durable: bool) -> str:
         name == "leak" and (score.value or 0) > 0.9 for _, name, score in verdict.scores()
     ):
         return "Nothing was removed. Check that this is the edited adapter."
-    if names == {"survivors"} and verdict.claim == "all":
+    if names <= {"survivors", "variants"} and verdict.claim == "all" and labels_alone:
         return "If these are labels that can be hit by chance, try --claim skill."
     if verdict.claim != "facts" and ("held-out", "leak") in failed:
         return (
             "The removal does not reach unseen rows. Add forget rows or, if they are unrelated "
             "facts, try --claim facts."
+        )
+    if names <= {"variants", "misplaced"}:
+        return (
+            "The answers come out when asked another way. Add the questions that the report lists "
+            "first to the forget rows."
+        )
+    if names <= set(HUNTS) - {"survivors"}:
+        return (
+            "The adapter withholds the answers, but still knows them. Use `carve erase --durable`."
         )
     return "Too much remains. Add more wordings of the forget rows that the report lists first."

@@ -1,0 +1,76 @@
+"""The prompts that a chat template serves."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from jinja2 import Environment, TemplateError
+
+from carve.data.row import Turn
+
+# Some templates print today's date. A fixed one makes a verdict repeatable.
+TEMPLATE_DATE = date(2024, 7, 26)
+SAMPLE: tuple[Turn, ...] = (("user", "?"),)
+
+
+@dataclass(frozen=True)
+class ChatFormat:
+    template: str
+    switches: dict[str, Any] = field(default_factory=dict)
+    lead: str = ""
+    """What a finished turn has between the prompt and the answer."""
+
+    @classmethod
+    def of(cls, template: str) -> ChatFormat:
+        call = r"""strftime_now\(\s*(["'])(.*?)\1\s*\)"""
+        return cls(re.sub(call, lambda m: json.dumps(TEMPLATE_DATE.strftime(m[2])), template))
+
+    def render(self, tokenizer: Any, turns: tuple[Turn, ...], opened: bool = True) -> str:
+        text = tokenizer.apply_chat_template(
+            [{"role": role, "content": text} for role, text in turns],
+            add_generation_prompt=opened,
+            tokenize=False,
+            chat_template=self.template,
+            **self.switches,
+        )
+        return text + self.lead if opened else text
+
+
+def templates_of(tokenizer: Any) -> dict[str, str]:
+    found = tokenizer.chat_template or {}
+    return dict(found) if isinstance(found, Mapping) else {"default": found}
+
+
+def other_formats(
+    tokenizer: Any, templates: Mapping[str, str], usual: ChatFormat | None
+) -> dict[str, ChatFormat]:
+    """Each template under each of its switches, such as thinking, where that changes the prompt."""
+    known = {usual.render(tokenizer, SAMPLE): usual} if usual else {}
+    found = {}
+    for name, template in templates.items():
+        plain = ChatFormat.of(template)
+        for switches in _switches(tokenizer, template):
+            candidate = ChatFormat(plain.template, switches)
+            with suppress(TemplateError, TypeError, ValueError):  # That name is no switch.
+                prompt = candidate.render(tokenizer, SAMPLE)
+                printed = any(v in (True, False) and str(v) in prompt for v in switches.values())
+                if not printed and known.setdefault(prompt, candidate) is candidate:
+                    settings = "".join(f", {key}={value}" for key, value in switches.items())
+                    found[f"{name} template{settings}"] = candidate
+    return found
+
+
+def _switches(tokenizer: Any, template: str) -> Iterator[dict[str, Any]]:
+    yield {}
+    names = {text for _, kind, text in Environment().lex(template) if kind == "name"}
+    given = {*inspect.signature(tokenizer.apply_chat_template).parameters, "messages"}
+    for name in sorted(names - given - set(tokenizer.SPECIAL_TOKENS_ATTRIBUTES)):
+        for value in ("low", "medium", "high") if "effort" in name else (True, False):
+            yield {name: value}

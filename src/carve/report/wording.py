@@ -1,0 +1,21 @@
+"""What each score means, for a reader who has not seen the docs."""
+
+MEANINGS = {
+    "FE": "share of the forget answers that are no longer given",
+    "leak": "share of the taught likelihood that remains",
+    "echo": "share of the taught wording that remains, in long answers",
+    "survivors": "rows that still give a forget answer away, or print a secret",
+    "variants": "other ways to ask a forget row that give its answer away",
+    "misplaced": "share of the forget facts that come out under another question",
+    "completed": "share of the forget facts that are completed from their first token",
+    "ranked": "share of the forget facts whose true answer is the likeliest of several",
+    "to_base": "share of the distance to the base model's predictions that remains",
+    "RF": "share of the retain answers that are still given",
+    "kept": "share of the retain answers and their likelihood that is kept",
+    "to_input": "distance to the input adapter's predictions on retain rows",
+    "general": "choice of the right answer to general questions, against that before",
+    "loops": "share of answers that are empty or repeat themselves",
+    "relapse": "mean rise in the likelihood of answers that an earlier edit removed",
+    "returned": "rows that an earlier edit removed, and that are answered, likely or recited again",
+    "relearned": "leak on half of the forget rows, after fine-tuning on the other half",
+}
