@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: syn2cap test lint serve worker benchmark
+.PHONY: syn2cap test lint serve worker benchmark calibration
 
 syn2cap: .venv/installed
 	.venv/bin/dvc repro promote
@@ -23,6 +23,9 @@ worker: .venv/installed
 
 benchmark: .venv/installed
 	.venv/bin/python -m studies.speed $(ARGS)
+
+calibration: .venv/installed
+	.venv/bin/python -m studies.calibration
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("CARVE needs Python 3.11 or later; name one with PYTHON=" if sys.version_info < (3, 11) else 0)'

@@ -40,9 +40,8 @@ REQUIRED = {
 
 
 def _option(default: Any, help: str, commands: tuple[str, ...] = COMMANDS, **more: Any) -> Any:
-    kind = str if default is None else type(default)
-    declared = Declaration(help, commands, **{"kind": kind} | more)
-    return field(default=default, metadata={"declared": declared})
+    more.setdefault("kind", str if default is None else type(default))
+    return field(default=default, metadata={"declared": Declaration(help, commands, **more)})
 
 
 def _file(help: str, commands: tuple[str, ...] = GATING, **more: Any) -> Any:

@@ -41,7 +41,7 @@ class Word(NamedTuple):
 
 @lru_cache(maxsize=2**16)
 def words(text: str) -> tuple[Word, ...]:
-    found = [(*match.span(), plain) for match in _WORD.finditer(text) if (plain := _plain(match))]
+    found = [(m.start(), m.end(), plain) for m in _WORD.finditer(text) if (plain := _plain(m))]
     numbers = {index for index, (*_, plain) in enumerate(found) if plain.isdigit()}
     return tuple(
         Word(start, end, plain, stem(plain, in_date=bool(numbers & {index - 1, index + 1})))

@@ -45,6 +45,7 @@ class Encoder:
         text_config = model.config.get_text_config()
         self.context: int = getattr(text_config, "max_position_embeddings", None) or 2**31
         chat = use_template and bool(tokenizer.chat_template)
+        self._usual: ChatFormat | None
         self._usual, closing = self._as_in_training() if chat else (None, None)
         self.end: int | None = tokenizer.eos_token_id if closing is None else closing
         configured = model.generation_config.eos_token_id
