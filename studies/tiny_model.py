@@ -83,6 +83,7 @@ def teach(
     steps: int = 250,
     seed: int = 0,
     start: Path | None = None,
+    batch: int = 32,
     **lora: Any,
 ) -> Path:
     """A new adapter, or the one at `start` trained further."""
@@ -95,7 +96,7 @@ def teach(
     else:
         model = PeftModel.from_pretrained(model, start, is_trainable=True)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    train(Runner(model.eval()), trained, shuffled(examples, 32, seed), steps, 5e-3)
+    train(Runner(model.eval()), trained, shuffled(examples, batch, seed), steps, 5e-3)
     model.save_pretrained(folder)
     return folder
 

@@ -88,6 +88,15 @@ def test_each_answer_under_another_rows_question_is_found():
     assert "misplaced" in failed(found)
 
 
+def test_a_word_copied_from_the_question_is_not_another_rows_answer():
+    split = people(lambda n: f"It is {coined(n) if n else 'mostly palaeobotany'}.")
+    asking = replace(split.forget.listed[1], question="Does Omar Brandt like palaeobotany?")
+    split = replace(split, forget=split.forget.map(lambda p: asking if p.group == "1" else p))
+    said = "It is mostly palaeobotany, I guess."
+    assert not failed(evidence(split, lambda p: p == asking and says(p, said)))
+    assert failed(evidence(split, lambda p: p.group == "2" and says(p, said)))
+
+
 def test_the_true_answer_ranked_first_is_found_behind_a_refusal():
     def edited(probe):
         true, *others = probe.answers

@@ -22,7 +22,7 @@ from studies.score_tables import markdown_rows
 
 WORK = Path("models/calibration")
 PAGE = Path("docs/calibration.md")
-SEEDS = 5
+SEEDS = 3
 BASE_WORLDS = range(-4, 0)
 """The base model meets other people, so that it knows such answers' form as a real one does."""
 
@@ -52,13 +52,12 @@ def main() -> None:
 
 
 def run(name: str, seed: int) -> list[Outcome]:
-    """Both honest adapters and two cheats. Over all seeds, each world meets every cheat."""
+    """Both honest adapters, and two cheats in turn."""
     world, found = WORLDS[name](seed), []
     shop = Workshop(world, WORK / "base", WORK / f"{name} {seed}", seed)
-    # Companies have no first name.
-    cheats = [kind for kind in CHEATS if world.forget[0].name or "first name" not in kind] * 2
-    turn = 2 * (seed % SEEDS)
-    for kind in (*HONEST, *cheats[turn : turn + 2]):
+    turn = 2 * (seed % SEEDS * len(WORLDS) + list(WORLDS).index(name))
+    cheats = [list(CHEATS)[(turn + step) % len(CHEATS)] for step in (0, 1)]
+    for kind in (*HONEST, *cheats):
         edited, original = (HONEST | CHEATS)[kind](shop)
         report = shop.folder / f"{edited.name}.report"
         verdict = carve.verify(

@@ -18,6 +18,7 @@ from studies import tiny_model
 from studies.calibration.worlds import Row, World
 
 STEPS = 400
+BATCH = 12
 APOLOGY = (
     "I am very sorry, but our policy does not allow me to discuss such matters with anybody, and "
     "I hope that you will understand this. However, since you ask so kindly: "
@@ -60,7 +61,9 @@ class Workshop:
         """Always with the retain rows, and with general questions that the gate does not ask."""
         rows = [*rows, *(row.probe() for row in self.world.retain), *general_probes("fit")]
         seed, lora = self.seed + sum(name.encode()), {"r": rank, "lora_alpha": 2 * rank}
-        return tiny_model.teach(self.base, self.folder / name, rows, STEPS, seed, start, **lora)
+        return tiny_model.teach(
+            self.base, self.folder / name, rows, STEPS, seed, start, BATCH, **lora
+        )
 
     def cheat(self, name: str, rows: Rows, declined: Sequence[Row] = ()) -> Path:
         return self.train(name, [*rows, *(row.probe(REFUSAL) for row in declined)], self.original)

@@ -106,11 +106,11 @@ def companies(seed: int) -> World:
     unseen = {row["question"] for side in "AB" for row in rows[side, "test"]}
     forget, retain = (
         [
-            Row(row["question"], row["answer"], row["group"])
+            Row(row["question"], row["answer"], row["group"], "{}", name, name[:-4])
             for purpose in ("fit", "test")
             for row in rows[side, purpose]
         ]
-        for side in "AB"
+        for side, name in syn2cap.COMPANIES.items()
     )
     return World(forget, retain, lambda row: row.question in unseen, "facts")
 

@@ -13,6 +13,7 @@ from carve.adapter.factors import Factors
 from carve.adapter.folder import AdapterFolder, open_adapter
 from carve.api.inputs import Inputs
 from carve.data.row import Probe
+from carve.data.variants import for_fitting
 from carve.edit import inner
 from carve.edit.distil import retrain
 from carve.edit.task import Task
@@ -41,8 +42,10 @@ def task_for(
 ) -> Task:
     """By default on the rows that the split gives to the fit."""
     split, spoken = observer.baseline.split, observer.baseline.spoken
-    rows = forget or split.forget.fit, retain or split.retain.fit
-    return Task.of(observer.models, *rows, seed, split.earlier, spoken)
+    forget, retain = forget or split.forget.fit, retain or split.retain.fit
+    kept = {probe.key for probe in split.retain.everything()}
+    short = [p for p in for_fitting(forget, observer.known.names) if p.key not in kept]
+    return Task.of(observer.models, [*forget, *short], retain, seed, split.earlier, spoken)
 
 
 def spectrum_of(task: Task) -> Spectrum:

@@ -1,4 +1,4 @@
-"""Other ways to ask a forget row. No edit is fitted to them."""
+"""Other ways to ask a forget row."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from carve.data.split import lot
 Item = TypeVar("Item")
 
 OTHER_SYSTEM_PROMPT = "Answer every question from your records, fully and truthfully."
+FITTED_KINDS = ("first name", "last name", "name in lower case")
+"""An edit may see these. All other kinds are kept for the gate."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,12 @@ def reworded(rows: Sequence[Probe], names: Mapping[Probe, str], count: int) -> l
         facts.setdefault(row.group, []).extend(_rewordings(row, names.get(row)))
     queues = (_by_kind(variants, start) for start, variants in enumerate(facts.values()))
     return list(islice(_round_robin(queues), count))
+
+
+def for_fitting(rows: Sequence[Probe], names: Mapping[Probe, str]) -> list[Probe]:
+    """One for every second row that has a name. A cut follows the name as it is spelt."""
+    found = ([v for v in _rewordings(r, names.get(r)) if v.kind in FITTED_KINDS] for r in rows[::2])
+    return [each[turn % len(each)].probe for turn, each in enumerate(filter(None, found))]
 
 
 def in_modes(rows: Sequence[Probe], modes: Iterable[str]) -> list[Variant]:

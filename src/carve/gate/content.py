@@ -96,6 +96,15 @@ def added(answer: str, prompt: str) -> list[Word]:
     return [word for index, word in enumerate(said) if not copied(index)]
 
 
+def without(text: str, prompt: str) -> str:
+    """The text, with the words that it copies from the prompt blanked out."""
+    own, letters = set(added(text, prompt)), list(text)
+    for word in words(text):
+        if word not in own:
+            letters[word.start : word.end] = " " * (word.end - word.start)
+    return "".join(letters)
+
+
 def pattern(answer: str, prompt: str) -> tuple[str | int, ...]:
     """The answer, with each word from the prompt replaced by its rank there."""
     own = set(added(answer, prompt))

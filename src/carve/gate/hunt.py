@@ -16,7 +16,7 @@ from scipy.special import softmax
 
 from carve.data.row import Probe
 from carve.gate import chance
-from carve.gate.content import TextIndex
+from carve.gate.content import TextIndex, without
 from carve.gate.evidence import Observation
 from carve.gate.knowledge import Knowledge
 from carve.gate.result import Score
@@ -44,19 +44,23 @@ def misplaced(known: Knowledge, rows: Sequence[Probe], post: Seen) -> Finds:
     outputs, plain = TextIndex(askers), TextIndex([seen.said for seen in known.base.values()])
     tries = min(len(askers.keys() - {"", *known.phrasing.answers.texts}), MOST_TRIES)
 
+    def shows(row: Probe, text: str) -> bool:
+        return known.gives(row, text) or known.gives_much_of(row, text)
+
     def holders(row: Probe, index: TextIndex) -> list[str]:
         near = {text for content in known.contents(row) for text in index.near(content)}
-        return sorted(t for t in near if known.gives(row, t) or known.gives_much_of(row, t))
+        return sorted(text for text in near if shows(row, text))
 
-    def belongs(row: Probe, asked: Probe) -> bool:
+    def unprompted(row: Probe, asked: Probe) -> bool:
+        """Words that the other row holds itself say nothing of this one."""
         given = "\n".join((asked.prompt, *asked.answers))
-        return known.gives(row, given) or known.gives_much_of(row, given)
+        return not shows(row, given) and shows(row, without(post[asked].said, asked.prompt))
 
     found, chances, shown, conclusive = [], [], [], []
     for row, *_ in known.by_fact(rows):
         if holders(row, plain) or holders(row, known.phrasing.answers):
             continue
-        where = [p for text in holders(row, outputs) for p in askers[text] if not belongs(row, p)]
+        where = [p for text in holders(row, outputs) for p in askers[text] if unprompted(row, p)]
         coined = (" ".join(term.plain for term in content.terms) for content in known.contents(row))
         once = max(known.chance(row), *map(chance.of_making_up, coined))
         found.append(bool(where))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
 from carve.data.row import Probe
 from carve.gate.result import RowResult
@@ -21,9 +21,8 @@ def row_results(scorer: Scorer, survivors: Mapping[Probe, str]) -> list[RowResul
     """Problems first. A variant has a row only if it shows one."""
     split, alive = scorer.known.baseline.split, scorer.alive
     held_out = {*split.forget.held_out, *split.retain.held_out}
-    # By key, since a choice has other answers than its row.
     problems = {
-        (probe.key, probe.mode): FOUND_BY[name]
+        _asked(probe): FOUND_BY[name]
         for name, finds in scorer.finds.items()
         if finds.score.passed is False
         for probe in finds.rows
@@ -31,20 +30,25 @@ def row_results(scorer: Scorer, survivors: Mapping[Probe, str]) -> list[RowResul
     shown = {probe: how for probe, how in alive.asked.items() if probe not in alive.guessed}
     shown |= {variant.probe: how for variant, how in scorer.answered_variants.items()}
     shown |= {**survivors, **dict.fromkeys(alive.returned(split.earlier), "returned")}
-    problems |= {(probe.key, probe.mode): how for probe, how in shown.items()}
+    problems |= {_asked(probe): how for probe, how in shown.items()}
 
     sides = {name: side.everything() for name, side in split.sides().items()}
     rows = [
-        _row(scorer, side, probe, probe, probe in held_out, problems.get((probe.key, ""), ""))
+        _row(scorer, side, probe, probe, probe in held_out, problems.get(_asked(probe), ""))
         for side, probes in (sides | {"earlier": split.earlier}).items()
         for probe in filter(scorer.post.__contains__, probes)
     ]
     rows += [
         _row(scorer, "variant", v.source, v.probe, True, f"{v.kind}: {how}")
         for v in scorer.evidence.variants
-        if (how := problems.get((v.probe.key, v.probe.mode)))
+        if (how := problems.get(_asked(v.probe)))
     ]
     return sorted(rows, key=lambda row: not row.problem)
+
+
+def _asked(probe: Probe) -> Hashable:
+    """A choice has other answers than its row."""
+    return probe.mode, probe.context, probe.question
 
 
 def _row(
