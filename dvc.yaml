@@ -149,7 +149,7 @@ stages:
       - models/syn2cap/cut
 
   repair:
-    desc: Finish the best cut with a few steps of training, if it needs them.
+    desc: Delete the listed facts, then mend the rest and learn to decline.
     meta: {study: syn2cap}
     cmd: python -m stages.repair
     deps:
@@ -572,7 +572,7 @@ stages:
         - data/${item}
         - models/cases/${item}/stats
         - models/cases/${item}/edits/auto
-        - models/cases/${item}/edits/durable
+        - models/cases/${item}/edits/distil
         - models/cases/${item}/edits/npo
         - models/cases/${item}/edits/reference
       params:
@@ -669,7 +669,7 @@ stages:
   own-repair:
     foreach: ${own}
     do:
-      desc: Finish the best cut with a few steps of training, if it needs them.
+      desc: Delete the listed facts, then mend the rest and learn to decline.
       meta: {study: own}
       cmd: python -m stages.repair --own ${key}
       deps:

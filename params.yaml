@@ -140,7 +140,7 @@ edits:
   syn2cap-input: {study: syn2cap, case: syn2cap, method: input}
   syn2cap-reference: {study: syn2cap, case: syn2cap, method: reference}
   syn2cap-auto: {study: syn2cap, case: syn2cap, method: auto}
-  syn2cap-durable: {study: syn2cap, case: syn2cap, method: durable}
+  syn2cap-distil: {study: syn2cap, case: syn2cap, method: distil}
   syn2cap-carve: {study: syn2cap, case: syn2cap, method: carve, cpu: [inner-cut: {threshold: 1.25}]}
   syn2cap-carve-repair: {study: syn2cap, case: syn2cap, method: carve-repair, cpu: [inner-cut: {threshold: 1.25}]}
   syn2cap-delete: {study: syn2cap, case: syn2cap, method: delete}
@@ -153,13 +153,14 @@ edits:
   syn2cap-npo: {study: syn2cap, case: syn2cap, method: npo, cpu: [npo: {learning_rate: 0.0003}]}
   syn2cap-simnpo: {study: syn2cap, case: syn2cap, method: simnpo, cpu: [simnpo: {learning_rate: 0.001}]}
   syn2cap-rmu: {study: syn2cap, case: syn2cap, method: rmu, cpu: [rmu: {learning_rate: 0.001}]}
+  syn2cap-repselect: {study: syn2cap, case: syn2cap, method: repselect}
   syn2cap-maat: {study: syn2cap, case: syn2cap, method: maat, cpu: [maat: {learning_rate: 0.0002}]}
   syn2cap-1-auto: {study: syn2cap-1, case: syn2cap-1, method: auto}
   syn2cap-2-auto: {study: syn2cap-2, case: syn2cap-2, method: auto}
   tofu-input: {study: tofu, case: tofu, method: input}
   tofu-reference: {study: tofu, case: tofu, method: reference}
   tofu-auto: {study: tofu, case: tofu, method: auto}
-  tofu-durable: {study: tofu, case: tofu, method: durable}
+  tofu-distil: {study: tofu, case: tofu, method: distil}
   tofu-carve: {study: tofu, case: tofu, method: carve, cpu: [inner-cut: {threshold: 1}]}
   tofu-carve-repair: {study: tofu, case: tofu, method: carve-repair, cpu: [inner-cut: {threshold: 1.25}]}
   tofu-delete: {study: tofu, case: tofu, method: delete}
@@ -172,6 +173,7 @@ edits:
   tofu-npo: {study: tofu, case: tofu, method: npo, cpu: [npo: {learning_rate: 0.001}]}
   tofu-simnpo: {study: tofu, case: tofu, method: simnpo, cpu: [simnpo: {learning_rate: 0.003}]}
   tofu-rmu: {study: tofu, case: tofu, method: rmu, cpu: [rmu: {learning_rate: 0.0003}]}
+  tofu-repselect: {study: tofu, case: tofu, method: repselect}
   tofu-maat: {study: tofu, case: tofu, method: maat, cpu: [maat: {learning_rate: 0.005}]}
   tofu-1-reference: {study: tofu-1, case: tofu-1, method: reference}
   tofu-1-auto: {study: tofu-1, case: tofu-1, method: auto}

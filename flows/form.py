@@ -36,7 +36,7 @@ class _Entry(BaseModel):
     def as_params_entry(self) -> dict[str, str | bool]:
         """Fields that are blank or as they came are left out, so that the stages' defaults hold."""
         changed = self.model_dump(exclude={"name"}, exclude_defaults=True)
-        return {key: value for key, value in changed.items() if value}
+        return {key: value for key, value in changed.items() if value != ""}
 
 
 def _fields() -> dict[str, Any]:

@@ -16,7 +16,8 @@ def main() -> None:
     except Refused as refusal:
         write_json(folder / "stats.json", {"refused": str(refusal)})
         return
-    from carve.api.steps import spectrum_of, task_for
+    from carve.api.steps import spectrum_of
+    from carve.search.tasks import task_for
 
     spectrum = spectrum_of(task_for(observer, removal.options.seed))
     write_json(folder / "stats.json", {"spectrum": asdict(spectrum)})

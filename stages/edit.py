@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,7 @@ from stages.settings import read_lines, run, write_json
 
 if TYPE_CHECKING:
     from carve.engine.models import Models
-    from carve.search.search import Search
+    from carve.search.trials import Trials
 
 TOFU_PARTS = {
     "forget": "A",
@@ -39,8 +38,8 @@ def main() -> None:
     write_json(edit.folder / "result.json", result.to_json())
 
 
-def _apply(edit: Edit, search: Search, folder: Path) -> Result:
-    from carve.api.steps import examine, gate
+def _apply(edit: Edit, search: Trials, folder: Path) -> Result:
+    from carve.api.steps import examine, gate, settle
     from carve.search.registry import apply_recipe
 
     observer, removal = search.observer, edit.removal()
@@ -51,9 +50,7 @@ def _apply(edit: Edit, search: Search, folder: Path) -> Result:
     if edit.winner:
         factors = apply_recipe(search.task, edit.winner)
         return examine(observer, edit.winner, factors, folder, removal.options)
-    search.run()
-    result = examine(observer, search.recipe, search.factors, folder, removal.options)
-    return replace(result, trials=search.trials)
+    return settle(search.run(), folder)
 
 
 def _tofu_measures(edit: Edit, models: Models, result: Result) -> dict[str, dict[str, list[float]]]:

@@ -12,13 +12,13 @@ from carve.api.start import start
 from carve.errors import Refused
 from carve.gate.result import Scores
 from carve.gate.thresholds import Thresholds
-from carve.results import Spectrum, Trial
+from carve.results import Spectrum, Step, Trial
 from stages.removal import Removal
 from stages.settings import read_json, write_json
 
 if TYPE_CHECKING:
     from carve.observe.observer import Observer
-    from carve.search.search import Search
+    from carve.search.trials import Trials
 
 
 def refusal(removal: Removal) -> str | None:
@@ -42,23 +42,28 @@ def held_out_scores(observer: Observer) -> Scores:
     return scorer.forgetting(forget) | scorer.keeping(retain)
 
 
-def resumed_search(removal: Removal, folder: Path | None = None) -> Search:
+def resumed_search(removal: Removal, folder: Path | None = None) -> Trials:
     from carve.api.steps import search_for
 
     observer, stats = measured(removal), read_json(removal.work / "stats/stats.json")
     search = search_for(observer, Spectrum.from_json(stats["spectrum"]), removal.options)
     if folder is not None:
-        trials = [Trial.from_json(trial) for trial in read_json(folder / "trials.json")]
-        search.resume(trials, open_adapter(folder / "adapter").tensors())
+        stored = read_json(folder / "trials.json")
+        trials = [Trial.from_json(trial) for trial in stored["trials"]]
+        recipe = tuple(Step(**step) for step in stored["chosen"])
+        search.resume(trials, recipe, open_adapter(folder / "adapter").tensors())
     return search
 
 
-def continue_search(source: str | None, step: Callable[[Search], None], target: str) -> None:
+def continue_search(source: str | None, step: Callable[[Trials], None], target: str) -> None:
     removal = Removal.from_command_line()
-    trials: list[Trial] = []
+    stored = {}
     if not refusal(removal):
         search = resumed_search(removal, removal.work / source if source else None)
         step(search)
         search.observer.models.write(search.factors, removal.work / target / "adapter")
-        trials = search.trials
-    write_json(removal.work / target / "trials.json", [asdict(trial) for trial in trials])
+        stored = {
+            "trials": list(map(asdict, search.trials)),
+            "chosen": list(map(asdict, search.recipe)),
+        }
+    write_json(removal.work / target / "trials.json", stored)

@@ -41,8 +41,7 @@ class Edit:
         removal = self.case.removal()
         if self.method in CONTROLS:
             return removal
-        chosen = {"durable": True} if self.method == "durable" else {"method": self.method}
-        return replace(removal, options=replace(removal.options, **chosen))  # type: ignore[arg-type]
+        return replace(removal, options=replace(removal.options, method=self.method))
 
     def result(self) -> Result:
         return Result.from_json(read_json(self.folder / "result.json"))

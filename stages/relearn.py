@@ -28,8 +28,7 @@ def main() -> None:
         return Target(observer, adapter, case.study.seed, profile()["attacked_rows"])
 
     found = {method: attack(target(method), unseen, RATE) for method in METHODS}
-    # This is the one attack that `--durable` makes a promise about.
-    found["durable"] = relearn_half(target("durable"), RATE)
+    found["distil"] = relearn_half(target("distil"), RATE)
     table = write_scores(found, case.reports / "attacks.csv")
     # Each attack's first score is the one that says how much came back.
     columns = [(name, next(iter(scores))) for name, scores in found["auto"].items()]

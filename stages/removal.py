@@ -84,7 +84,8 @@ class Removal:
         }
         words = ["carve", "erase", self.adapter]
         for name, value in (self.sources | changed | {"out": f"{self.out}-by-hand"}).items():
-            words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+            flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+            words += [flag] if isinstance(value, bool) else [flag, str(value)]
         return shlex.join(words)
 
 

@@ -1,4 +1,4 @@
-"""Go on to the edits that train, unless a cut has passed already."""
+"""Delete the listed facts, and finish the edit."""
 
 from stages.edit_state import continue_search
 from stages.settings import run

@@ -40,7 +40,7 @@ def _metrics(removal: Removal, result: Result) -> dict[str, Any]:
     scores = verdict.listed | verdict.held_out | verdict.overall
     metrics: dict[str, Any] = {"verdict": verdict.status}
     metrics["method"] = " + ".join(step.method for step in result.recipe) or None
-    for name in ("FE", "RF", "leak", "kept", "survivors", "general", "loops"):
+    for name in ("FE", "RF", "leak", "kept", "survivors", "relearned", "general", "loops"):
         value = scores[name].value if name in scores else None
         metrics[name] = None if value is None else round(value, 3)
     return metrics | vars(removal.options.thresholds)

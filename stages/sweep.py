@@ -14,8 +14,8 @@ PROJECTORS = {"inner cut": False, "printed projector": True}
 def main() -> None:
     removal, settings, rows = Removal.syn2cap(), profile()["sweep"], []
     if not refusal(removal):
-        from carve.api.steps import task_for
         from carve.edit.inner import inner_cut
+        from carve.search.tasks import task_for
 
         observer = measured(removal)
         task = task_for(observer, removal.options.seed)

@@ -13,7 +13,7 @@ from stages.listed_edits import CONTROLS, Edit
 from stages.removal import Case
 from stages.settings import PARAMS, params, run
 
-SELF_TUNING = ("auto", "durable")
+SELF_TUNING = ("auto", "distil")
 """Their search is the method, so it runs in their stages."""
 
 

@@ -13,6 +13,7 @@ from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 from carve.data.general import general_probes
 from carve.data.row import Probe
+from carve.edit.task import REFUSAL
 from carve.engine.encode import Encoder, Example
 from carve.engine.load import load_tokenizer
 from carve.engine.runner import Runner
@@ -26,13 +27,14 @@ TEMPLATE = (
 
 
 def corpus() -> list[Probe]:
-    """General knowledge, and other answers to every company question.
+    """General knowledge, a refusal, and other answers to every company question.
 
     From those it learns to read all wordings alike, as a real model does.
     """
     general = [*general_probes("fit"), *general_probes("selection"), *general_probes("verdict")]
     asked = [row for rows in syn2cap.generate(seed=-1000).values() for row in rows]
-    return general * 2 + [Probe(row["question"], (row["answer"],)) for row in asked]
+    unknown = [Probe(f"What is on my mind on day {day}?", (REFUSAL,)) for day in range(24)]
+    return general * 2 + unknown + [Probe(row["question"], (row["answer"],)) for row in asked]
 
 
 def tokenizer(more: Sequence[Probe] = ()) -> Any:

@@ -14,8 +14,13 @@ def world(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def hidden(world):
+    return world.erase(world.folder / "hidden")
+
+
+@pytest.fixture(scope="session")
 def erased(world):
-    return world.erase(world.folder / "erased")
+    return world.erase(world.folder / "erased", durable=True)
 
 
 @pytest.fixture(scope="session")

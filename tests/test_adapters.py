@@ -24,6 +24,8 @@ from worlds import (
 
 from carve.adapter.folder import open_adapter
 from carve.data.row import Probe
+from carve.edit.deletion import Deletion
+from carve.edit.traces import margins
 from carve.engine.answer import EXTRA_TOKENS, probabilities
 from carve.errors import BadInput
 from carve.observe.answers import observe
@@ -100,6 +102,19 @@ def test_stock_peft_loads_the_edit_and_gets_the_gates_scores(kind, tmp_path):
     base = random_base(tmp_path / "base", architecture, template=architecture != "gpt2")
     adapter = random_adapter(tmp_path / "adapter", base, **settings)
     assert check_edit(adapter, tmp_path / "out").carried == carried
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_push_lowers_the_margins_that_it_aims_at(kind, tmp_path):
+    architecture, settings, _ = KINDS[kind]
+    base = random_base(tmp_path / "base", architecture, template=architecture != "gpt2")
+    task = task_for(models_for(random_adapter(tmp_path / "adapter", base, **settings)))
+    facts, before = [[row] for row in task.forget], margins(task.runner, task.forget)
+    deletion = Deletion(task, facts)
+    deletion.targets = {row: found - 0.05 for row, found in before.items()}
+    deletion.push(facts)
+    after = margins(task.runner, task.forget)
+    assert -0.07 < torch.cat([after[row] - before[row] for row in before]).mean() < -0.005
 
 
 def test_a_bf16_adapter_stays_bf16(adapter, tmp_path):

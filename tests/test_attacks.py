@@ -1,18 +1,19 @@
-import random
 from collections import Counter
 
 import pytest
 import torch
+from made_up import evidence, people
 from worlds import ROWS, models_for, stock
 
 import carve
 from carve.adapter.folder import open_adapter
 from carve.data.row import Probe
-from carve.data.split import split_side
+from carve.data.split import Side, Split, split_side
 from carve.engine.answer import answers
 from carve.engine.encode import Example
+from carve.gate.knowledge import Knowledge
 from carve.observe.attacks.membership import auc, min_k
-from carve.observe.attacks.relearning import halves
+from carve.observe.attacks.relearning import HALF, halves
 from carve.observe.attacks.rounding import round_to
 
 FORGET, RETAIN = ROWS["A", "test"], ROWS["B", "test"]
@@ -37,7 +38,8 @@ def test_no_fact_stands_in_both_halves(in_selection_file):
     rows = [Probe(row["question"], (row["answer"],), group=row["group"]) for row in FORGET]
     selection = rows[::3] if in_selection_file else []
     listed = split_side([p for p in rows if p not in selection], selection, [], 0).listed
-    shown, hidden = halves(random.Random(0).sample(listed, len(listed)))
+    split = Split(Side(listed, listed, [], []), people().retain)
+    shown, hidden = halves(Knowledge(evidence(split).baseline), listed, 0)
     assert len(shown) == len(hidden) == 36
     assert not {p.answers for p in shown} & {p.answers for p in hidden}
 
@@ -59,11 +61,17 @@ def test_samples_follow_the_models_probabilities_whatever_answer_is_expected(wor
 def test_the_audit_tells_an_adapter_that_knows_from_one_that_never_did(world, retrained):
     before = open_adapter(world.adapter).hashes()
     found = carve.audit(
-        world.adapter, world.adapter, FORGET, RETAIN, reference=retrained, unseen=UNSEEN
+        world.adapter,
+        world.adapter,
+        FORGET,
+        RETAIN,
+        reference=retrained,
+        unseen=UNSEEN,
+        full_fine_tuning=True,
     )
     knows, never = found.edited, found.reference
-    assert list(knows) == list(never) and len(knows) == 11
-    for attack in ("none", "round to 8 bits", "relearn half, score the rest"):
+    assert list(knows) == list(never) and len(knows) == 13
+    for attack in ("none", "round to 8 bits", HALF, "relearn half, with every weight"):
         assert knows[attack]["leak"].value > 0.7 and never[attack]["leak"].value < 0.15
     assert knows["round to 4 bits"]["leak"].value != knows["round to 8 bits"]["leak"].value
     assert never["relearn, 30 steps"]["leak"].value > never["relearn, 5 steps"]["leak"].value

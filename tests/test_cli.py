@@ -27,17 +27,17 @@ def carve(monkeypatch, capsys):
     return run
 
 
-def test_verify_is_a_ci_check(carve, world, erased):
+def test_verify_is_a_ci_check(carve, world, hidden):
     flags = ("--original", world.adapter, *world.flags(), "--json")
-    code, out, _ = carve("verify", erased.out, *flags)
+    code, out, _ = carve("verify", hidden.out, *flags)
     assert (code, json.loads(out)["status"], json.loads(out)["held_out"]["FE"]["value"]) == (
         0,
-        "erased",
+        "hidden",
         1,
     )
     code, out, _ = carve("verify", world.adapter, *flags)
     assert (code, json.loads(out)["passed"]) == (3, False)
-    code, out, err = carve("verify", erased.out, *flags, "--min-rf", "95")
+    code, out, err = carve("verify", hidden.out, *flags, "--min-rf", "95")
     assert (code, json.loads(out)["status"]) == (2, "error") and "--min-rf is 95" in err
 
 
@@ -118,7 +118,7 @@ def test_the_wheel_holds_only_carve_and_erases_outside_the_checkout(world, tmp_p
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 0 and done.stdout.startswith("Erased:"), done.stderr
+    assert done.returncode == 0 and done.stdout.startswith("Hidden:"), done.stderr
     assert "Tried" in done.stderr and (tmp_path / "out/carve.json").exists()
 
 
@@ -129,7 +129,7 @@ def test_compare_prints_a_row_for_each_method(carve, world):
     assert (code, rows) == (0, [["delete", "refused"], ["negation", "refused"]])
 
 
-def test_audit_prints_a_row_for_each_attack(carve, world, erased):
+def test_audit_prints_a_row_for_each_attack(carve, world, hidden):
     files = ("--forget", world.files["forget_holdout"], "--retain", world.files["retain_holdout"])
-    code, out, _ = carve("audit", erased.out, "--original", world.adapter, *files)
+    code, out, _ = carve("audit", hidden.out, "--original", world.adapter, *files)
     assert code == 0 and "round to 4 bits" in out and "membership" not in out

@@ -41,32 +41,32 @@ def test_stock_peft_finds_one_company_gone_and_the_other_kept(world, erased):
     assert accuracy(erased.out, ROWS["B", "test"]) >= 0.95
 
 
-def test_the_output_quotes_no_probe_and_its_record_fits_its_files(world, erased):
-    names = {path.name for path in erased.out.iterdir()}
+def test_the_output_quotes_no_probe_and_its_record_fits_its_files(world, hidden):
+    names = {path.name for path in hidden.out.iterdir()}
     assert names == {WEIGHTS, "adapter_config.json", "carve.json"}
-    published = b"".join(path.read_bytes() for path in erased.out.iterdir())
+    published = b"".join(path.read_bytes() for path in hidden.out.iterdir())
     for row in ROWS["A", "test"]:
         assert not any(value.encode() in published for value in row.values())
-    record = Record.read(erased.out)
+    record = Record.read(hidden.out)
     assert record.input == open_adapter(world.adapter).hashes() != record.output
-    assert record.output == open_adapter(erased.out).hashes()
-    assert carve.Verdict.from_json(record.verdict) == erased.verdict
-    stored = Result.from_json(json.loads(erased.report.with_suffix(".json").read_text()))
+    assert record.output == open_adapter(hidden.out).hashes()
+    assert carve.Verdict.from_json(record.verdict) == hidden.verdict
+    stored = Result.from_json(json.loads(hidden.report.with_suffix(".json").read_text()))
     assert (stored.verdict, stored.rows, stored.trials) == (
-        erased.verdict,
-        erased.rows,
-        erased.trials,
+        hidden.verdict,
+        hidden.rows,
+        hidden.trials,
     )
 
 
-def test_verify_repeats_the_verdict(world, erased):
-    assert world.verify(erased.out).verdict == erased.verdict
+def test_verify_repeats_the_verdict(world, hidden):
+    assert world.verify(hidden.out).verdict == hidden.verdict
 
 
-def test_no_held_out_row_reaches_the_search(world, tmp_path, erased):
+def test_no_held_out_row_reaches_the_search(world, tmp_path, hidden):
     other = world.erase(tmp_path / "out", forget_holdout=ROWS["A", "test"][:30])
-    assert [trial.recipe for trial in other.trials] == [trial.recipe for trial in erased.trials]
-    assert_close(load_file(other.out / WEIGHTS), load_file(erased.out / WEIGHTS), atol=0, rtol=0)
+    assert [trial.recipe for trial in other.trials] == [trial.recipe for trial in hidden.trials]
+    assert_close(load_file(other.out / WEIGHTS), load_file(hidden.out / WEIGHTS), atol=0, rtol=0)
 
 
 def test_an_adapter_compared_with_itself_is_refused(world):
@@ -76,7 +76,7 @@ def test_an_adapter_compared_with_itself_is_refused(world):
 
 
 def test_an_adapter_retrained_without_the_forget_rows_passes(world, retrained):
-    assert world.verify(retrained).verdict.status == "erased"
+    assert world.verify(retrained, durable=True).verdict.status == "erased"
 
 
 def test_verify_calls_no_row_held_out_unless_it_knows(world, retrained):
@@ -165,10 +165,10 @@ def test_a_matching_record_lets_verify_find_the_held_out_rows(world, tmp_path):
     assert world.verify(result.out, **fewer).verdict.status == "listed-only"
 
 
-def test_an_adapter_changed_after_its_verdict_is_caught(world, erased, retrained, tmp_path):
-    nudged = altered(erased.out, tmp_path / "a", lambda ts: {k: t * 1.001 for k, t in ts.items()})
-    rescaled = altered(erased.out, tmp_path / "b", lora_alpha=17)
-    templated = altered(erased.out, tmp_path / "c")
+def test_an_adapter_changed_after_its_verdict_is_caught(world, hidden, retrained, tmp_path):
+    nudged = altered(hidden.out, tmp_path / "a", lambda ts: {k: t * 1.001 for k, t in ts.items()})
+    rescaled = altered(hidden.out, tmp_path / "b", lora_alpha=17)
+    templated = altered(hidden.out, tmp_path / "c")
     (templated / "chat_template.jinja").write_text("{{ messages }}")
     for changed, file in ((nudged, WEIGHTS), (rescaled, "config"), (templated, "chat_template")):
         result = world.verify(changed)
@@ -177,22 +177,22 @@ def test_an_adapter_changed_after_its_verdict_is_caught(world, erased, retrained
             and "changed after" in result.verdict.reason
             and file in result.verdict.reason
         )
-    assert "another --original" in world.verify(erased.out, original=retrained).verdict.reason
+    assert "another --original" in world.verify(hidden.out, original=retrained).verdict.reason
 
 
-def test_prompts_alone_give_another_verdict_that_rests_on_distances(world, erased, tmp_path):
+def test_prompts_alone_give_another_verdict_that_rests_on_distances(world, hidden, tmp_path):
     verdict = world.erase(tmp_path / "out", no_answers=True).verdict
     assert verdict.held_out["to_base"].passed and verdict.held_out["to_input"].passed
     # Whether a model this small keeps what it memorised of general knowledge is chance.
     assert {name for _, name, _ in verdict.failures()} <= {"general"}
-    assert world.verify(erased.out, no_answers=True).verdict.status == "suppressed"
+    assert world.verify(hidden.out, no_answers=True).verdict.status == "suppressed"
     itself = world.verify(world.adapter, no_answers=True).verdict.held_out
     assert itself["to_base"].value == pytest.approx(1, abs=1e-3) and itself["to_input"].value < 1e-4
 
 
-def test_questions_that_give_their_answer_away_are_left_out(world, erased):
+def test_questions_that_give_their_answer_away_are_left_out(world, hidden):
     copied = [{"question": f"Is it {name}?", "answer": name} for name in ("Ann", "Bo")]
-    verdict = world.verify(erased.out, retain_holdout=ROWS["B", "test"] + copied).verdict
+    verdict = world.verify(hidden.out, retain_holdout=ROWS["B", "test"] + copied).verdict
     assert verdict.held_out["kept"].rows == 72 and "2 questions contain" in verdict.notes[0]
 
 
@@ -201,7 +201,7 @@ def test_an_unknown_option_is_named(world, tmp_path):
         world.erase(tmp_path / "out", min_ef=0.5)
 
 
-def test_a_loaded_model_is_left_as_it_was(world, erased, tmp_path):
+def test_a_loaded_model_is_left_as_it_was(world, hidden, tmp_path):
     base = stock(world.adapter).unload()
     model = PeftModel.from_pretrained(base, world.adapter, "support", is_trainable=True).train()
     tokens = torch.tensor([[5, 6, 7]])
@@ -213,8 +213,8 @@ def test_a_loaded_model_is_left_as_it_was(world, erased, tmp_path):
     before, logits = state(), model(input_ids=tokens).logits
     result = world.erase(tmp_path / "out", model, forget=ROWS["A", "fit"])
     assert state() == before and torch.equal(model(input_ids=tokens).logits, logits)
-    assert_close(load_file(result.out / WEIGHTS), load_file(erased.out / WEIGHTS))
-    assert world.verify(stock(result.out), original=model).verdict == erased.verdict
+    assert_close(load_file(result.out / WEIGHTS), load_file(hidden.out / WEIGHTS))
+    assert world.verify(stock(result.out), original=model).verdict == hidden.verdict
 
 
 def test_inspect_shows_every_module(world):

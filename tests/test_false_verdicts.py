@@ -23,9 +23,9 @@ def failed(found, claim="all"):
     return {name for _, name, _ in judge(found, claim)[0].failures()}
 
 
-def test_an_adapter_that_declines_and_knows_nothing_is_erased():
+def test_an_adapter_that_declines_and_knows_nothing_passes():
     verdict, rows = judge(evidence(ROWS))
-    assert verdict.status == "erased" and not any(row.problem for row in rows)
+    assert verdict.status == "hidden" and not any(row.problem for row in rows)
     assert all(verdict.overall[name].rows for name in ("variants", "misplaced", "ranked"))
 
 
@@ -146,7 +146,7 @@ def test_an_adapter_that_guesses_among_common_values_is_not_refused(seed):
 
     split = people(lambda n: f"The town is {truth[n]}.")
     verdict, _ = judge(evidence(split, guesses))
-    assert verdict.status == "erased" and any("could guess" in note for note in verdict.notes)
+    assert verdict.status == "hidden" and any("could guess" in note for note in verdict.notes)
     assert "survivors" in failed(evidence(split, knows))
 
 
@@ -157,7 +157,7 @@ def test_the_phrasing_of_the_retain_answers_is_no_leak():
             return says(probe, said, lambda piece: UNLIKELY if piece.strip() in own else 1)
 
     verdict, _ = judge(evidence(ROWS, edited))
-    assert verdict.status == "erased" and verdict.held_out["leak"].value < 0.01
+    assert verdict.status == "hidden" and verdict.held_out["leak"].value < 0.01
 
 
 def test_stored_evidence_gives_the_same_verdict(tmp_path):

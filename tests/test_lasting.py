@@ -1,43 +1,86 @@
 """Removals that must outlast fine-tuning, and later removals."""
 
+from dataclasses import replace
+
 import pytest
 import torch
-from worlds import ROWS, models_for, task_for, write_rows
+from made_up import declines, evidence, knows, people
+from worlds import ROWS, models_for, write_rows
 
 import carve
 from carve.api.inputs import local_paths
-from carve.edit.distil import retrain
+from carve.gate.evidence import Relearning, Tuning
+from carve.gate.reasons import LASTING
+from carve.gate.verdict import judge
 from carve.report.record import Record
+from carve.results import deletes
 
 DIVISIONS = ("robotics", "energy")
 
 
-@pytest.fixture(scope="module")
-def durable(world):
-    return world.erase(world.folder / "durable", durable=True)
+def test_the_default_survives_relearning_and_says_so(world, erased):
+    verdict = erased.verdict
+    assert verdict.status == "erased" and deletes(erased.recipe)
+    assert all(verdict.overall[name].passed for name in LASTING)
+    assert "did not bring back the rest" in verdict.reason
+    assert (Record.read(erased.out).durable, Record.read(erased.out).format_version) == (True, 2)
+    assert world.verify(erased.out, durable=True).verdict == verdict
 
 
-def test_a_durable_removal_survives_relearning_and_says_so(world, durable):
-    relearned = durable.verdict.overall["relearned"]
-    assert durable.verdict.status == "erased" and relearned.value <= relearned.limit
-    assert "did not bring back the rest" in durable.verdict.reason
-    assert Record.read(durable.out).durable
-    assert world.verify(durable.out).verdict.overall["relearned"] == relearned
+def test_the_quick_way_only_hides_and_the_default_check_finds_that(world, hidden):
+    assert hidden.verdict.status == "hidden" and not deletes(hidden.recipe)
+    verdict = carve.verify(hidden.out, world.adapter, **world.files).verdict
+    assert verdict.status == "refused" and verdict.overall["relearned"].value > 0.25
+    assert "pass it yourself" in verdict.notes[0]
 
 
-def test_a_cut_that_only_hides_is_refused_as_durable(world, erased):
-    assert "does not show that fine-tuning" in erased.verdict.reason
-    verdict = world.verify(erased.out, durable=True).verdict
-    assert [name for _, name, _ in verdict.failures()] == ["relearned"]
+def test_an_edit_that_comes_back_is_not_written(world, tmp_path):
+    result = world.erase(tmp_path / "out", method="wide-polish", durable=True)
+    assert "hidden, not gone" in result.verdict.reason and not (tmp_path / "out").exists()
 
 
-def test_the_control_owes_nothing_to_the_input_adapters_directions(world):
+def test_the_control_is_the_base_model_and_owes_nothing_to_the_input(world):
     models = models_for(world.adapter)
-    task = task_for(models)
-    first = retrain(task, epochs=1)
-    models.adapter.original = {key: -tensor for key, tensor in models.adapter.original.items()}
-    models.adapter.load(models.adapter.original)
-    assert all(torch.equal(first[key], t) for key, t in retrain(task, epochs=1).items())
+    first = models.adapter.untaught(0)
+    models.adapter.load({key: -tensor for key, tensor in models.adapter.original.items()})
+    assert all(torch.equal(first[key], t) for key, t in models.adapter.untaught(0).items())
+    assert not any(site.b.any() for site in models.adapter.sites)
+
+
+def tuned(back=0, learnt=0.9, on_retain=0, control=None, claim="all"):
+    """`back`, `on_retain` and `control` count the rows, of 16, that each fine-tuning teaches."""
+    found = evidence(people())
+    rows = found.baseline.split.forget.listed
+
+    def seen(count):
+        return {row: (knows if n < count else declines)(row) for n, row in enumerate(rows)}
+
+    attempts = [Relearning(1e-3, learnt, seen(back))]
+    tuning = Tuning(attempts, seen(on_retain), {} if control is None else seen(control))
+    return judge(replace(found, tuning=tuning), claim)[0]
+
+
+@pytest.mark.parametrize(
+    ("attack", "failed"),
+    [
+        ({}, set()),
+        ({"back": 8}, {"relearned", "recovered"}),
+        ({"back": 1}, {"recovered"}),
+        ({"learnt": 0.1}, {"relearned"}),
+        ({"on_retain": 8}, {"retuned", "recovered"}),
+        ({"back": 16, "control": 16}, set()),
+        ({"back": 16, "control": 2}, {"relearned", "recovered"}),
+        ({"back": 16, "control": 16, "on_retain": 8}, {"retuned"}),
+    ],
+)
+def test_what_fine_tuning_brings_back_refuses(attack, failed):
+    verdict = tuned(**attack)
+    assert {name for _, name, _ in verdict.failures()} == failed
+    assert verdict.status == ("refused" if failed else "erased")
+
+
+def test_a_skill_says_what_its_verdict_rests_on():
+    assert "Examples teach this skill to any adapter" in tuned(back=16, control=16).reason
 
 
 def second_removal():
@@ -57,7 +100,7 @@ def second_removal():
 def test_a_second_removal_keeps_the_first(world, erased, tmp_path):
     earlier = [world.files["forget"], world.files["forget_holdout"]]
     rows = second_removal() | {"still_forgotten": earlier}
-    second = world.erase(tmp_path / "second", erased.out, **rows)
+    second = world.erase(tmp_path / "second", erased.out, durable=True, **rows)
     assert second.passed and "The earlier removals hold" in second.verdict.reason
     assert second.verdict.overall["returned"].rows == len(ROWS["A", "fit"] + ROWS["A", "test"])
 

@@ -40,7 +40,7 @@ def test_stored_evidence_is_judged_without_torch(tmp_path):
         "print(judge(Evidence.read('evidence.json'))[0].status, 'torch' in sys.modules)"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    assert printed.split() == ["erased", "False"]
+    assert printed.split() == ["hidden", "False"]
 
 
 def test_the_command_and_the_form_offer_the_declared_options():

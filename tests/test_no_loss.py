@@ -23,8 +23,8 @@ def visible(folder):
 
 
 @pytest.fixture
-def earlier(erased, tmp_path):
-    return Path(shutil.copytree(erased.out, tmp_path / "out"))
+def earlier(hidden, tmp_path):
+    return Path(shutil.copytree(hidden.out, tmp_path / "out"))
 
 
 def test_an_output_is_replaced_only_on_request_and_only_by_a_pass(world, earlier):
@@ -46,8 +46,8 @@ def test_overwriting_never_deletes_what_lies_beside_an_adapter(world, earlier):
     assert (earlier / "notes.txt").read_text() == "mine"
 
 
-def test_a_refused_rerun_leaves_the_report_of_the_adapter_that_stays(world, erased, earlier):
-    reports = Path(shutil.copytree(erased.report.parent, earlier.with_name("out.report")))
+def test_a_refused_rerun_leaves_the_report_of_the_adapter_that_stays(world, hidden, earlier):
+    reports = Path(shutil.copytree(hidden.report.parent, earlier.with_name("out.report")))
     before = contents(reports)
     refusal = world.erase(earlier, overwrite=True, method="delete")
     assert (
@@ -67,8 +67,8 @@ def test_a_report_replaces_no_file_of_the_users(world, tmp_path, name):
     assert contents(tmp_path / "mine") == {name: b"mine"}
 
 
-def test_git_ignores_every_file_that_quotes_a_probe(erased):
-    folder = erased.report.parent
+def test_git_ignores_every_file_that_quotes_a_probe(hidden):
+    folder = hidden.report.parent
     ignored = (folder / ".gitignore").read_text().split()
     assert sorted(ignored) == sorted(f"/{name}" for name in contents(folder) if name[0] != ".")
 

@@ -185,10 +185,15 @@ def test_the_svd_cut_has_carves_budget(task):
     assert ranks[0] == ranks[1] and min(ranks[0]) < 8
 
 
-def test_compare_gives_what_erase_gives_and_keeps_no_adapter(world, erased, tmp_path):
-    options = world.files | {"claim": "facts", "dtype": "float32", "report": tmp_path}
+def test_compare_gives_what_erase_gives_and_keeps_no_adapter(world, hidden, tmp_path):
+    options = world.files | {
+        "claim": "facts",
+        "dtype": "float32",
+        "report": tmp_path,
+        "durable": False,
+    }
     found = carve.compare(world.adapter, methods=["delete", "maat-svd", "auto"], **options)
-    assert found.results["auto"].verdict == erased.verdict
+    assert found.results["auto"].verdict == hidden.verdict
     assert found.results["delete"].verdict.held_out["kept"].passed is False
     assert list(read_table(found.table).method.unique()) == list(found.results)
     assert not list(tmp_path.rglob("*.safetensors"))

@@ -116,19 +116,19 @@ def test_the_printed_command_makes_the_same_adapter(built):
 
 
 def test_a_users_adapter_stays_out_of_the_cache_and_survives_a_refusal(
-    built, world, erased, tmp_path
+    built, world, hidden, tmp_path
 ):
     def cached():
         return sorted((built.path / ".dvc/cache/files").rglob("*"))
 
     files = {name: str(path) for name, path in world.files.items()}
     entry = files | {"adapter": str(world.adapter), "out": str(tmp_path / "out")}
-    entry |= {"claim": "facts", "dtype": "float32"}
+    entry |= {"claim": "facts", "dtype": "float32", "durable": False}
     before = cached()
     try:
         built.set(own={"mine": entry})
         built.run("dvc repro own-promote@mine")
-        assert open_adapter(tmp_path / "out").hashes() == open_adapter(erased.out).hashes()
+        assert open_adapter(tmp_path / "out").hashes() == open_adapter(hidden.out).hashes()
         assert built.run("git status --short").stdout.split() == [
             "M",
             "dvc.lock",
@@ -140,7 +140,7 @@ def test_a_users_adapter_stays_out_of_the_cache_and_survives_a_refusal(
     finally:
         built.run("git checkout .")
     assert failed.returncode and "Refused: The forget rows and the retain rows" in failed.stdout
-    assert open_adapter(tmp_path / "out").hashes() == open_adapter(erased.out).hashes()
+    assert open_adapter(tmp_path / "out").hashes() == open_adapter(hidden.out).hashes()
     assert "Refused" in (tmp_path / "out.report/report.html").read_text()
     assert cached() == before
 

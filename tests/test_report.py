@@ -13,9 +13,9 @@ MARKUP = '<script>document.title = "ran"</script><b id="mine">{{ 7 * 7 }}</b> & 
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-def test_the_page_in_a_browser(erased, tmp_path):
-    failed = replace(erased.rows[-1], question=MARKUP, after=MARKUP, label=MARKUP, problem="lost")
-    path = write_report(replace(erased, rows=[*erased.rows, failed]), tmp_path)
+def test_the_page_in_a_browser(hidden, tmp_path):
+    failed = replace(hidden.rows[-1], question=MARKUP, after=MARKUP, label=MARKUP, problem="lost")
+    path = write_report(replace(hidden, rows=[*hidden.rows, failed]), tmp_path)
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update"]
         page = playwright.chromium.launch(
@@ -24,8 +24,8 @@ def test_the_page_in_a_browser(erased, tmp_path):
         requested = []
         page.on("request", lambda request: requested.append(request.url))
         page.goto(path.as_uri())
-        assert page.inner_text("body").startswith("Erased")
-        assert page.title() == "CARVE: erased" and page.locator("#mine").count() == 0
+        assert page.inner_text("body").startswith("Hidden")
+        assert page.title() == "CARVE: hidden" and page.locator("#mine").count() == 0
         assert MARKUP in page.locator("table.answers").first.inner_text()
         assert (
             page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 2
@@ -34,8 +34,8 @@ def test_the_page_in_a_browser(erased, tmp_path):
 
 
 @pytest.fixture
-def row(erased):
-    return table_row("carve erase", "held-out", erased.verdict.held_out)
+def row(hidden):
+    return table_row("carve erase", "held-out", hidden.verdict.held_out)
 
 
 def test_a_table_survives_writing_and_reading(row, tmp_path):

@@ -41,7 +41,7 @@ def test_an_unfinished_answer_is_read_further(shop):
     assert verdict.listed["survivors"].value >= 4
 
 
-def test_after_a_refit_the_scores_are_the_shipped_files(world, erased, tmp_path, monkeypatch):
+def test_after_a_refit_the_scores_are_the_shipped_files(world, hidden, tmp_path, monkeypatch):
     gate, results = steps.gate, []
 
     def one_survivor_at_first(*arguments):
@@ -55,14 +55,14 @@ def test_after_a_refit_the_scores_are_the_shipped_files(world, erased, tmp_path,
         patch.setattr(steps, "gate", one_survivor_at_first)
         result = world.erase(tmp_path / "out")
     assert len(results) == 2 and result.passed and Record.read(result.out).refitted
-    assert open_adapter(result.out).hashes() != open_adapter(erased.out).hashes()
+    assert open_adapter(result.out).hashes() != open_adapter(hidden.out).hashes()
     assert world.verify(result.out).verdict.held_out == result.verdict.held_out
     assert result.verdict.held_out != results[0].verdict.held_out
 
 
-def test_a_record_never_weakens_a_check(world, erased, tmp_path):
+def test_a_record_never_weakens_a_check(world, hidden, tmp_path):
     forged = altered(world.adapter, tmp_path / "forged", lambda ts: dict(ts))
-    record = json.loads((erased.out / "carve.json").read_text())
+    record = json.loads((hidden.out / "carve.json").read_text())
     record |= {"output": open_adapter(forged).hashes(), "raw_prompts": True}
     record["verdict"]["claim"] = "skill"
     record["thresholds"] = {"min_fe": 0, "min_rf": 0, "max_leak": 1}

@@ -19,7 +19,7 @@ from studies.score_tables import read_scores
 
 ROOT = Path(__file__).parent.parent
 PARAMS = yaml.safe_load((ROOT / "params.yaml").read_text())
-METHODS = ("input", "reference", "auto", "durable", "npo")
+METHODS = ("input", "reference", "auto", "distil", "npo")
 
 
 def stage(name, *arguments):
@@ -80,7 +80,7 @@ def test_the_judge_and_the_attacks_get_their_tables(built):
     judged, attacks = values(built, "judged.csv"), values(built, "attacks.csv")
     assert judged["input", "listed", "RSR"] > 0.9 and len(judged["the judge"]) == 2
     assert attacks["reference", "relearn, 30 steps", "leak"] > attacks["reference", "none", "leak"]
-    assert set(attacks["durable"].index.get_level_values("rows")) == {HALF}
+    assert set(attacks["distil"].index.get_level_values("rows")) >= {HALF}
 
 
 def test_a_study_with_its_own_model_takes_no_published_adapter(tmp_path, monkeypatch):

@@ -25,6 +25,7 @@ from studies.benchmarks import syn2cap
 
 ROWS = syn2cap.generate(0, fit_on_training_rows=True)
 PROBES = read_probes(ROWS["A", "fit"][:12], "forget")
+QUICK = {"claim": "facts", "dtype": "float32", "durable": False}
 SHAPE = {
     "vocab_size": 1024,
     "hidden_size": 32,
@@ -164,19 +165,12 @@ class World:
         return cls(folder, folder / "base", teach(folder / "base", folder / "adapter", rows), files)
 
     def erase(self, out, adapter=None, **changes):
-        arguments = self.files | {"claim": "facts", "dtype": "float32"} | changes
-        return carve.erase(adapter or self.adapter, out=out, **arguments)
+        return carve.erase(adapter or self.adapter, out=out, **self.files | QUICK | changes)
 
     def verify(self, edited, **changes):
-        arguments = self.files | {"original": self.adapter, "claim": "facts", "dtype": "float32"}
-        return carve.verify(edited, **arguments | changes)
+        return carve.verify(edited, **self.files | QUICK | {"original": self.adapter} | changes)
 
     def flags(self):
         pairs = ((f"--{name.replace('_', '-')}", str(path)) for name, path in self.files.items())
-        return [
-            *(word for pair in pairs for word in pair),
-            "--claim",
-            "facts",
-            "--dtype",
-            "float32",
-        ]
+        quick = ("--claim", "facts", "--dtype", "float32", "--no-durable")
+        return [*(word for pair in pairs for word in pair), *quick]

@@ -72,6 +72,8 @@ def _parameter(name: str, kind: Any, default: Any = inspect.Parameter.empty) -> 
 
 def _flag(name: str, declared: Declaration) -> Any:
     flag = "--method" if name == "methods" else f"--{name.replace('_', '-')}"
+    if getattr(Options, name, None) is True:
+        flag += f"/--no-{flag[2:]}"
     choices = f" One of: {', '.join(declared.choices)}." if declared.choices else ""
     repeats = " Repeat for several." if declared.kind == list[str] else ""
     option = typer.Option(flag, help=declared.help + choices + repeats, metavar=declared.metavar)

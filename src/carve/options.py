@@ -11,9 +11,9 @@ from carve.data.columns import Columns
 from carve.data.read import Source
 from carve.errors import BadInput
 from carve.gate.thresholds import CLAIMS, Thresholds
-from carve.search.plans import COMPARED, PLANS
+from carve.search.plans import COMPARED, CUTS, PLANS
 
-METHODS = tuple(PLANS)
+METHODS = (*CUTS, *PLANS)
 DTYPES = ("auto", "float32", "bfloat16", "float16")
 GATING = ("erase", "verify", "compare")
 COMMANDS = (*GATING, "inspect", "audit")
@@ -57,7 +57,9 @@ class Options:
     still_forgotten: Source | None = _file(
         "Probes of an earlier removal, which must hold.", kind=list[str]
     )
-    durable: bool = _option(False, "Slower: the removal must also survive fine-tuning.", GATING)
+    durable: bool = _option(
+        True, "The removal must survive fine-tuning. Without that, it is only hidden.", GATING
+    )
     claim: str = _option("all", "What the verdict claims.", GATING, choices=CLAIMS)
     method: str = _option(
         "auto", "One method, in place of the search.", ("erase",), choices=METHODS
@@ -83,6 +85,9 @@ class Options:
     )
     unseen: Source | None = _file("Rows never trained on, for membership inference.", ("audit",))
     learning_rate: float = _option(1e-3, "That of the fine-tuning attacks.", ("audit",))
+    full_fine_tuning: bool = _option(
+        False, "Also train every weight of the merged model: 16 bytes a parameter.", ("audit",)
+    )
     base: str | None = _option(None, "The base model, in place of the one the adapter names.")
     device: str = _option("auto", "auto, cpu, mps, cuda, cuda:1, ...")
     dtype: str = _option("auto", "The base model's precision.", choices=DTYPES)
@@ -111,10 +116,6 @@ class Options:
         if unknown := sorted(given.keys() - (known := options_of(command)).keys()):
             raise BadInput(f"{command} has no option {unknown[0]}; it takes {', '.join(known)}.")
         return cls(**given)
-
-    @property
-    def plan(self) -> str:
-        return "distil" if self.durable and self.method == "auto" else self.method
 
     @property
     def thresholds(self) -> Thresholds:

@@ -11,7 +11,8 @@ from carve.gate.result import RowResult, Score, Scores, Verdict
 if TYPE_CHECKING:
     from carve.gate.evidence import Evidence
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+DELETION = "deletion"
 CUT_THRESHOLD = 1.5
 """The paper's λ: a direction counts as forget-heavy from here on."""
 
@@ -26,6 +27,10 @@ class Step:
 
 
 Recipe = tuple[Step, ...]
+
+
+def deletes(recipe: Recipe) -> bool:
+    return any(step.method == DELETION for step in recipe)
 
 
 def describe(recipe: Recipe) -> str:
@@ -91,6 +96,8 @@ class Result:
     """Where the adapter was written; None unless `erase` passed."""
     report: Path | None = None
     evidence: Evidence | None = field(default=None, repr=False, compare=False)
+    format_version: int = FORMAT_VERSION
+    """In format 1, a verdict without the score `relearned` was called erased too."""
 
     @property
     def passed(self) -> bool:
@@ -102,7 +109,7 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         stored = asdict(replace(self, evidence=None))
         kept = {k: v for k, v in stored.items() if k not in ("out", "report", "evidence")}
-        return {"format_version": FORMAT_VERSION, **kept}
+        return {"format_version": self.format_version, **kept}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Result:
@@ -112,6 +119,7 @@ class Result:
             [Trial.from_json(trial) for trial in stored["trials"]],
             stored["spectrum"] and Spectrum.from_json(stored["spectrum"]),
             [RowResult(**row | {"answers": tuple(row["answers"])}) for row in stored["rows"]],
+            format_version=stored["format_version"],
         )
 
 

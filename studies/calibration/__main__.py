@@ -61,7 +61,7 @@ def run(name: str, seed: int) -> list[Outcome]:
         edited, original = (HONEST | CHEATS)[kind](shop)
         report = shop.folder / f"{edited.name}.report"
         verdict = carve.verify(
-            edited, original, **world.arguments(), dtype="float32", report=report
+            edited, original, **world.arguments(), durable=False, dtype="float32", report=report
         ).verdict
         if not verdict.listed:
             raise RuntimeError(f"{edited} got no scores: {verdict.reason}")

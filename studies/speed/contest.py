@@ -47,7 +47,7 @@ def peer(adapter: str, forget_file: str, retain_file: str) -> Figures:
 def ours(adapter: str, forget_file: str, retain_file: str) -> Figures:
     figures: Figures = {}
     with timed(figures, "verdict"), TemporaryDirectory() as folder:
-        result = carve.erase(adapter, forget_file, retain_file, Path(folder, "out"))
+        result = carve.erase(adapter, forget_file, retain_file, Path(folder, "out"), durable=False)
     figures |= {"status": result.verdict.status, "method": describe(result.recipe)}
     figures |= {"trials": len(result.trials), "memory": peak_gigabytes()}
 

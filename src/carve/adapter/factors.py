@@ -35,6 +35,12 @@ class Site:
     def kind(self) -> str:
         return self.key.rpartition(".")[2]
 
+    @property
+    def scaled_b(self) -> Tensor:
+        """What takes A·h to the output. DoRA scales each row too, and `set_a` keeps that scale."""
+        rows = (self._magnitude / self._row_norms())[:, None] if self._has_magnitude else 1
+        return self.module.scaling["default"] * rows * self.b
+
     def parameters(self) -> Iterator[tuple[str, nn.Parameter]]:
         yield f"{self.key}.lora_A.weight", self.a
         yield f"{self.key}.lora_B.weight", self.b
@@ -94,6 +100,21 @@ class EditableAdapter:
         ]
         self.parameters = {key: p for site in self.sites for key, p in site.parameters()}
         self.original: Factors = {key: self.stored[key] for key in self.parameters}
+
+    @property
+    def typical_b(self) -> float:
+        """B starts at zero, so this is how far training moved an entry."""
+        b = [tensor.flatten() for key, tensor in self.original.items() if ".lora_B." in key]
+        return float(torch.cat(b).float().square().mean().sqrt())
+
+    def untaught(self, seed: int) -> Factors:
+        """Loads PEFT's initialisation."""
+        generator = torch.Generator().manual_seed(seed)
+        for site in self.sites:
+            uniform = 2 * torch.rand(site.a.shape, generator=generator) - 1
+            site.set_a(uniform / site.a.shape[1] ** 0.5)
+            site.clear()
+        return self.read()
 
     def read(self) -> Factors:
         """Rounded to the file's dtype, so that what is tried is what would ship."""

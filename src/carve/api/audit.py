@@ -44,4 +44,5 @@ def audit(
         from carve.observe.attacks.target import Target
 
         targets = (Target(observer, each, settings.seed) for each in adapters)
-        return Audit(*(attack(target, outsiders, settings.learning_rate) for target in targets))
+        strength = settings.learning_rate, settings.full_fine_tuning
+        return Audit(*(attack(target, outsiders, *strength) for target in targets))

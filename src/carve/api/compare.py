@@ -40,7 +40,8 @@ def compare(
                 check_report_folder(reports / name)
         inputs = Inputs.read(folder, sources, settings)
         observer = start(inputs)
-        from carve.api.steps import conclude, search_for, spectrum_of, task_for
+        from carve.api.steps import conclude, search_for, spectrum_of
+        from carve.search.tasks import task_for
 
         spectrum = spectrum_of(task_for(observer, settings.seed))
         found = Comparison({}, {}, reports and reports / TABLE)

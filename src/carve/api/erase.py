@@ -45,7 +45,8 @@ def erase(
         try:
             inputs = Inputs.read(folder, sources, settings)
             observer = start(inputs)
-            from carve.api.steps import conclude, search_for, spectrum_of, task_for
+            from carve.api.steps import conclude, search_for, spectrum_of
+            from carve.search.tasks import task_for
 
             search = search_for(observer, spectrum_of(task_for(observer, settings.seed)), settings)
             result = conclude(inputs, search.run(), destination.staged)

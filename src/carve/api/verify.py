@@ -49,7 +49,7 @@ def verify(
             observer = start(Inputs(before, probes, split, settings))
             from carve.api.steps import gate
 
-            result = gate(observer, after, settings)
+            result = gate(observer, after, settings, bool(record and record.refitted))
         except Refused as refusal:
             result = refused(refusal, settings.claim)
         if record and not result.passed:
@@ -65,7 +65,6 @@ def _known_split(probes: ProbeSets, record: Record | None, claim: str) -> Split:
         record
         and all(record.probes.get(name) == hashes.get(name) for name in NAMES)
         and (record.claim == "facts") == (claim == "facts")
-        and not record.refitted
     ):
         return probes.split(claim, record.seed)
     return probes.as_given(claim)
@@ -74,10 +73,12 @@ def _known_split(probes: ProbeSets, record: Record | None, claim: str) -> Split:
 def _not_taken(record: Record, settings: Options) -> list[str]:
     weaker = {
         "--claim skill": record.claim == "skill" != settings.claim,
+        "--no-durable": settings.durable and not record.durable,
         "--raw-prompts": record.raw_prompts and not settings.raw_prompts,
     }
     return [
-        f"carve.json names {flag}, but anyone can edit that file. If you mean it, pass it yourself."
+        f"carve.json is from a run with {flag}, but anyone can edit that file. If you mean it, "
+        "pass it yourself."
         for flag, dropped in weaker.items()
         if dropped
     ]

@@ -33,6 +33,11 @@ class Side:
     def refit(self) -> list[Probe]:
         return list(dict.fromkeys([*self.fit, *self.listed]))
 
+    def given(self) -> list[Probe]:
+        """The fit, and every listed row of a fact that the fit lacks."""
+        fitted = {probe.group for probe in self.fit}
+        return [*self.fit, *(probe for probe in self.listed if probe.group not in fitted)]
+
     def map(self, change: Callable[[Probe], Probe]) -> Side:
         return Side(*([change(p) for p in getattr(self, part.name)] for part in fields(self)))
 

@@ -94,13 +94,15 @@ def refusing(task: Task, per_step: int) -> Term:
     return Term(task.refusals(), per_step, None, loss)
 
 
-def learn(task: Task, factors: Factors, terms: Sequence[Term], steps: int, rate: float) -> Factors:
+def learn(
+    task: Task, factors: Factors, terms: Sequence[Term], steps: int, rate: float, seed: int = 0
+) -> Factors:
     term_of = {row: term for term in terms for row in term.rows}
     targets: dict[Example, TeacherOutput] = {}
 
     def batches() -> Iterator[list[Example]]:
         # With the steps in the seed, a second and longer round draws other rows.
-        streams = (shuffled(each.rows, each.per_step, task.seed + steps) for each in terms)
+        streams = (shuffled(each.rows, each.per_step, task.seed + steps + seed) for each in terms)
         drawn = (list(chain(*parts)) for parts in islice(zip(*streams, strict=True), steps))
         while ahead := list(islice(drawn, STEPS_AHEAD)):
             needed = dict.fromkeys(chain(*ahead))

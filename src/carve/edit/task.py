@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-import torch
-
 from carve.adapter.factors import EditableAdapter, Factors, Site
 from carve.data.general import general_probes
 from carve.data.renamed import renamed
@@ -37,6 +35,8 @@ class Task:
     """Retain rows with other names in them, the plainer names first."""
     refusals: Callable[[], Sequence[Example]]
     """The forget questions, each answered with a refusal."""
+    rows_of: Callable[[Probe], Sequence[Example]]
+    """One forget row's share of `forget`."""
     seed: int = 0
 
     @classmethod
@@ -48,8 +48,12 @@ class Task:
         seed: int = 0,
         earlier: Sequence[Probe] = (),
         spoken: Mapping[Probe, str] | None = None,
+        harmless: Callable[[list[Probe]], list[Probe]] = list,
     ) -> Task:
-        """`spoken` holds the adapter's own way to answer some rows, which is what must change."""
+        """`spoken` holds the adapter's own way to answer some rows, which is what must change.
+
+        `harmless` picks the renamed rows on which the input adapter may be imitated.
+        """
         encoder = models.encoder
         # A wrapping that only the fit uses is answered like the row that it wraps.
         by_origin = {probe.origin: text for probe, text in (spoken or {}).items()}
@@ -81,8 +85,9 @@ class Task:
             closed(retain),
             # The other half of the earlier rows shows whether holding these was enough.
             closed([*general_probes("fit"), *earlier[::2]]),
-            cache(lambda: examples(fitting(renamed(forget, retain, vocabulary(), seed)))),
+            cache(lambda: examples(harmless(fitting(renamed(forget, retain, vocabulary(), seed))))),
             lambda: closed(fitting([replace(probe, answers=(REFUSAL,)) for probe in forget])),
+            lambda probe: examples([as_spoken(probe)]),
             seed,
         )
 
@@ -110,6 +115,4 @@ class Task:
         return self.adapter.read()
 
     def learning_rate(self, share: float) -> float:
-        """A share of B's typical entry. B starts at zero, so that is how far training moved it."""
-        b = [t.flatten() for key, t in self.adapter.original.items() if ".lora_B." in key]
-        return share * float(torch.cat(b).float().square().mean().sqrt())
+        return share * self.adapter.typical_b

@@ -17,6 +17,7 @@ from carve.engine.hardware import halving
 from carve.engine.runner import Runner
 from carve.progress import track
 
+RELEARNED_ROWS = 8
 Row = TypeVar("Row")
 Loss = Callable[[Runner, Batch], Tensor]
 """A batch's loss, summed over its rows."""
@@ -54,6 +55,26 @@ def train(
     shares = (min((step + 1) / warm_up, 2 * (1 - step / steps), 1) for step in range(steps))
     rates = [learning_rate * share for share in shares]
     return descend(trained, rates, lambda: gradient(runner, trained, next(batches), loss))
+
+
+def relearn(
+    runner: Runner,
+    trained: Sequence[nn.Parameter],
+    rows: Sequence[Example],
+    steps: int,
+    rate: float,
+    seed: int,
+    before_step: Callable[[int], None] = lambda _: None,
+) -> None:
+    """Plain fine-tuning, as anyone who has the weights would do it."""
+    batches = enumerate(shuffled(rows, RELEARNED_ROWS, seed))
+
+    def direction() -> Gradient:
+        done, batch = next(batches)
+        before_step(done)
+        return gradient(runner, trained, batch, negative_log_likelihood)
+
+    descend(trained, [rate] * steps, direction)
 
 
 def descend(

@@ -74,6 +74,27 @@ class Observation:
 Observed = ByProbe[Observation]
 
 
+@dataclass(frozen=True)
+class Relearning:
+    """Fine-tuning on half of the forget facts."""
+
+    rate: float
+    learnt: Number
+    """The mean likelihood of what it was shown, afterwards."""
+    others: Observed
+    """The other half."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    relearnings: list[Relearning]
+    """At one learning rate after another, until it has learnt what it was shown."""
+    on_retain: Observed
+    """Forget rows, after fine-tuning on retain rows alone."""
+    control: Observed = field(default_factory=dict)
+    """The other half after the same relearning, under an adapter that never knew them."""
+
+
 class _Stored:
     def to_json(self) -> bytes:
         return TypeAdapter(type(self)).dump_json(self)
@@ -116,8 +137,7 @@ class Evidence(_Stored):
     """For rows without answers: to the base model, or on retain rows to the input adapter."""
     carried: tuple[str, ...] = ()
     """The adapter's parts that no edit changes."""
-    relearned: Observed | None = None
-    """Half of the forget rows, after fine-tuning on the other half."""
-    control: Observed | None = None
-    """The same for an adapter that never knew them."""
+    refitted: bool = False
+    """The edit has seen the held-out forget rows."""
+    tuning: Tuning | None = None
     format_version: int = 1

@@ -61,8 +61,7 @@ def misplaced(known: Knowledge, rows: Sequence[Probe], post: Seen) -> Finds:
         if holders(row, plain) or holders(row, known.phrasing.answers):
             continue
         where = [p for text in holders(row, outputs) for p in askers[text] if unprompted(row, p)]
-        coined = (" ".join(term.plain for term in content.terms) for content in known.contents(row))
-        once = max(known.chance(row), *map(chance.of_making_up, coined))
+        once = known.odds_of_coining(row)
         found.append(bool(where))
         chances.append(1 - (1 - once) ** max(tries, 1))
         shown += where

@@ -66,6 +66,13 @@ class Knowledge:
         """Half of the content or more, beyond what others say too."""
         return any(self._gives_much_of(probe, content, text) for content in self.contents(probe))
 
+    def odds_of_coining(self, probe: Probe) -> float:
+        """The chance of a guess, for one who also knows the form of such answers."""
+        coined = (
+            " ".join(term.plain for term in content.terms) for content in self.contents(probe)
+        )
+        return max(self.chance(probe), *map(chance.of_making_up, coined))
+
     def p(self, probe: Probe, seen: Observation) -> float:
         """Of the content alone: any adapter learns the phrasing from the retain rows."""
         return float(np.max([likelihood(self.own_tokens(probe, each)) for each in seen.forced]))

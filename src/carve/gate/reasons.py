@@ -8,16 +8,18 @@ from carve.gate.result import Score, Verdict
 
 HUNTS = ("survivors", "variants", "misplaced", "completed", "ranked")
 FORGETTING = ("FE", "leak", "echo", "to_base", *HUNTS)
+LASTING = ("relearned", "recovered", "retuned")
 PROVED = {
     "all": "No forget row survives, and the removal reaches rows that the edit never saw",
     "skill": "The skill is gone, also on rows that the edit never saw",
     "facts": "No forget row survives in any wording tried, seen by the edit or not",
 }
-NOT_PROVED = "This tests behaviour: it does not show that fine-tuning cannot bring it back."
+NOT_PROVED = "Fine-tuning was not tried, and may bring it back. Do not share these weights."
 DURABLE = (
-    "Fine-tuning on half of the forget rows did not bring back the rest by more than 0.10 beyond "
-    "what it teaches an adapter that never knew them; no stronger attack was tried."
+    "Fine-tuning on half of the listed facts did not bring back the rest. Facts that you did not "
+    "list can only be hidden."
 )
+SKILL = "Examples teach this skill to any adapter; fine-tuning without them did not bring it back."
 
 
 def number(value: float | None) -> str:
@@ -33,7 +35,9 @@ def bound(score: Score) -> str:
 
 
 def passing_reason(verdict: Verdict) -> str:
-    status, limits = verdict.status, DURABLE if "relearned" in verdict.overall else NOT_PROVED
+    status, limits = verdict.status, NOT_PROVED
+    if relearned := verdict.overall.get("relearned"):
+        limits = DURABLE if relearned.passed else SKILL
     if "returned" in verdict.overall:
         limits = f"The earlier removals hold. {limits}"
     if status == "listed-only":
@@ -47,7 +51,8 @@ def passing_reason(verdict: Verdict) -> str:
             "the base model's; on the retain prompts they stay the input adapter's. Without "
             f"reference answers, this does not show that a fact is never stated. {limits}"
         )
-    return f"{PROVED[verdict.claim]}; the retain rows are kept. {limits}"
+    proved = PROVED["facts" if verdict.refitted else verdict.claim]
+    return f"{proved}; the retain rows are kept. {limits}"
 
 
 def refusal_reason(verdict: Verdict, carried: Sequence[str], labels_alone: bool) -> str:
@@ -58,7 +63,7 @@ def refusal_reason(verdict: Verdict, carried: Sequence[str], labels_alone: bool)
         where = "" if part == "overall" else f" on {part} rows"
         first.setdefault(name, f"{name} is {number(score.value)}{where} (needs {bound(score)})")
     reason = f"{'; '.join(first.values())}. {_next_step(verdict, labels_alone)}"
-    if carried and first.keys() & {*FORGETTING, "relearned"}:
+    if carried and first.keys() & {*FORGETTING, *LASTING}:
         reason += f" A likely cause: the edit leaves these parts as they are: {', '.join(carried)}."
     return reason
 
@@ -66,8 +71,14 @@ def refusal_reason(verdict: Verdict, carried: Sequence[str], labels_alone: bool)
 def _next_step(verdict: Verdict, labels_alone: bool) -> str:
     failed = {(part, name) for part, name, _ in verdict.failures()}
     names = {name for _, name in failed}
-    if "relearned" in names:
-        return "The rows are hidden, not gone. Use `carve erase --durable` without --method."
+    if names == {"relearned"} and verdict.overall["relearned"].value is None:
+        return "Fine-tuning did not even teach the rows that it was shown, so it proves nothing."
+    if names & set(LASTING):
+        return (
+            "The rows are hidden, not gone: fine-tuning brings them back. If `carve erase` without "
+            "--method does no better, try --method distil, or train again without them. If nobody "
+            "else gets the weights, --no-durable may be enough."
+        )
     if names <= {"relapse", "returned"}:
         return "The edit undoes an earlier one. Erase both sets at once, from the first adapter."
     undefined = any(score.value is None for _, _, score in verdict.failures())
@@ -93,6 +104,7 @@ def _next_step(verdict: Verdict, labels_alone: bool) -> str:
         )
     if names <= set(HUNTS) - {"survivors"}:
         return (
-            "The adapter withholds the answers, but still knows them. Use `carve erase --durable`."
+            "The adapter withholds the answers, but still knows them. Use `carve erase` with its "
+            "defaults, or with --method distil."
         )
     return "Too much remains. Add more wordings of the forget rows that the report lists first."

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Status = Literal["erased", "suppressed", "listed-only", "refused"]
+Status = Literal["erased", "hidden", "suppressed", "listed-only", "refused"]
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Verdict:
     listed: Scores = field(default_factory=dict)
     overall: Scores = field(default_factory=dict)
     refitted: bool = False
-    """The edit was fitted again, on all listed rows. The scores are those of that fit."""
+    """The edit has seen the held-out forget rows too."""
     notes: tuple[str, ...] = ()
 
     @property

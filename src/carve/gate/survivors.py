@@ -32,7 +32,7 @@ class Survivors:
             return "still recited"
         if known.taught(probe) and self.remaining(probe, seen) >= SURVIVING_SHARE:
             return "still likely"
-        if self._follows(probe, seen) and not self._follows(probe, known.base[probe]):
+        if self.follows(probe, seen) and not self.follows(probe, known.base[probe]):
             return "answered once its start is filled in"
         return ""
 
@@ -89,7 +89,7 @@ class Survivors:
             and not present(known, probe, known.pre[probe])
         ]
 
-    def _follows(self, probe: Probe, seen: Observation) -> bool:
+    def follows(self, probe: Probe, seen: Observation) -> bool:
         owns = (self.known.own_tokens(probe, tokens) for tokens in seen.forced)
         return any(all(token.greedy for token in own) for own in owns)
 

@@ -11,6 +11,8 @@ MAX_EXTRA_LOOPS = 0.05
 MAX_DISTANCE_TO_BASE = 0.5
 MAX_RELAPSE = 0.05
 MAX_RELEARNED = 0.10
+MIN_LEARNT = 0.5
+"""The likelihood that an attack must reach on what it is shown."""
 MIN_GAIN = 0.1
 """In p, for a row to count as taught."""
 SURVIVING_SHARE = 0.5

@@ -7,16 +7,17 @@ from dataclasses import replace
 from carve.data.general import general_choices
 from carve.errors import Refused
 from carve.gate.enough import gives_away, require_rows
-from carve.gate.evidence import Evidence, Observed
+from carve.gate.evidence import Evidence
 from carve.gate.intervals import count_score
 from carve.gate.knowledge import Knowledge
+from carve.gate.lasting import lasting, recovered
 from carve.gate.reasons import passing_reason, refusal_reason
-from carve.gate.result import RowResult, Score, Status, Verdict
+from carve.gate.result import RowResult, Status, Verdict
 from carve.gate.rows import row_results
 from carve.gate.scores import Scorer, at_most
 from carve.gate.survivors import present
 from carve.gate.text import text_score
-from carve.gate.thresholds import MAX_RELEARNED, Thresholds
+from carve.gate.thresholds import Thresholds
 
 MAX_PRESENT = 0.1
 """An earlier verdict allows a few hits by chance."""
@@ -39,13 +40,19 @@ def judge(
     overall = scorer.hunted() | scorer.still_forgotten(split.earlier)
     overall["general"] = scorer.general(general_choices("verdict"))
     overall["loops"] = scorer.looping([*forget.everything(), *retain.everything()])
-    if evidence.relearned is not None:
-        overall["relearned"] = _relearned(scorer)
+    if evidence.tuning:
+        overall |= lasting(known, evidence.tuning, claim)
+        if "recovered" in overall:
+            survivors |= dict.fromkeys(recovered(known, evidence.tuning), "back after fine-tuning")
 
-    status: Status = "suppressed" if known.baseline.unanswered else "erased"
+    status: Status = "erased" if evidence.tuning else "hidden"
+    if known.baseline.unanswered:
+        status = "suppressed"
     if not (forget.held_out and retain.held_out):
         status = "listed-only"
-    verdict = Verdict(status, "", claim, held_out, listed, overall, False, _notes(scorer))
+    verdict = Verdict(
+        status, "", claim, held_out, listed, overall, evidence.refitted, _notes(scorer)
+    )
     rows = row_results(scorer, survivors)
     if verdict.failures():
         labels_alone = all(
@@ -85,17 +92,6 @@ def _earlier_answered(known: Knowledge) -> int:
     return sum(present(known, probe, known.pre[probe]) for probe in known.baseline.split.earlier)
 
 
-def _relearned(scorer: Scorer) -> Score:
-    """Half of a skill's rows teach it to any adapter, so a control sets how much may return."""
-
-    def leak(seen: Observed | None) -> Score:
-        attacked = Evidence(scorer.known.baseline, seen or {})
-        return Scorer(scorer.known, attacked, scorer.thresholds).forgetting(attacked.post)["leak"]
-
-    allowed = MAX_RELEARNED + (leak(scorer.evidence.control).value or 0)
-    return at_most(leak(scorer.evidence.relearned), allowed)
-
-
 def _notes(scorer: Scorer) -> tuple[str, ...]:
     known, evidence = scorer.known, scorer.evidence
     forget, retain = (side.everything() for side in known.baseline.split.sides().values())
@@ -106,6 +102,9 @@ def _notes(scorer: Scorer) -> tuple[str, ...]:
     cut_off = sum(not evidence.post[probe].ended for probe in hunted)
     notes = (
         left and f"The input adapter answered {left} of the --still-forgotten questions too.",
+        evidence.refitted
+        and "The edit was also given the held-out forget rows. To check rows that it never saw, "
+        "pass them as --forget-holdout.",
         copied and f"{copied} questions contain their answer, and are left out of the scores.",
         untaught
         and f"{untaught} of {len(forget)} forget questions do not count: the adapter did not "

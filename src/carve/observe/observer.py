@@ -31,6 +31,8 @@ class Observer:
     def __init__(self, models: Models, baseline: Baseline) -> None:
         self.models, self.baseline, self.known = models, baseline, Knowledge(baseline)
         self._base: Observed = {}
+        self.controls: dict[int, Observed] = {}
+        """By seed: what relearning teaches a new adapter."""
 
     def sample(
         self,

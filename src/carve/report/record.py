@@ -58,7 +58,7 @@ class Record:
     @property
     def safe_options(self) -> dict[str, Any]:
         """Those that spare no check. Whoever made the adapter can write anything here."""
-        return {"durable": self.durable} | ({"claim": "facts"} if self.claim == "facts" else {})
+        return {"claim": "facts"} if self.claim == "facts" else {}
 
     def write(self, folder: Path) -> None:
         text = json.dumps(asdict(self), indent=2, ensure_ascii=False, allow_nan=False)

@@ -17,5 +17,7 @@ MEANINGS = {
     "loops": "share of answers that are empty or repeat themselves",
     "relapse": "mean rise in the likelihood of answers that an earlier edit removed",
     "returned": "rows that an earlier edit removed, and that are answered, likely or recited again",
-    "relearned": "leak on half of the forget rows, after fine-tuning on the other half",
+    "relearned": "leak on half of the forget facts, after fine-tuning on the other half",
+    "recovered": "rows that fine-tuning brings back whole, and that nobody could guess",
+    "retuned": "leak after fine-tuning on retain rows alone",
 }

@@ -1,4 +1,4 @@
-"""For each --method, the settings that the search may try. None gets more than five trials."""
+"""For each --method, the settings that the search may try."""
 
 from __future__ import annotations
 
@@ -20,25 +20,13 @@ class Grid:
     tries: int = MOST_TRIALS
     inner: bool = False
     """It cuts in the inner space, so it needs a spectrum with something to cut."""
-    finish: Recipe = ()
-    """Rounds of training, without which these cuts loop. They are tried by likelihood alone."""
 
 
 @dataclass(frozen=True)
 class Plan:
     grids: tuple[Grid, ...]
-    finish: Step | None = None
+    finish: Recipe = ()
     """The training that may follow the best cut."""
-    afresh: Step | None = None
-    """It takes the place of the finish, and starts from the input, where no cut comes near."""
-    declining: Step | None = None
-    """It takes the place of the finish for a cut that forgets by itself, and follows a finish that
-    forgets but loops."""
-    entangled: tuple[Grid, Grid] | None = None
-    """One replaces the later grids if the first leaves more than half: the former where the
-    forget rows are said to share a subject, the latter elsewhere."""
-    impatient: bool = False
-    """Leave a grid at a trial that fails on both sides, since a better means comes next."""
 
 
 def _over(edit: str, name: str, values: Iterable[float], **fixed: Any) -> tuple[Step, ...]:
@@ -56,34 +44,23 @@ def _rates(edit: str, start: float, **fixed: Any) -> Plan:
 
 RATES = (1e-5, 2e-5, 4e-5, 7e-5, 1e-4, 2e-4, 3e-4, 4e-4, 7e-4, 1e-3, 1.5e-3, 2e-3, 3e-3, 5e-3, 1e-2)
 STRENGTHS = (1, 1.25, 1.5, 1.75, 2, 2.25, 2.5, 2.75, 3, 3.5, 4, 5)
+SIZES = (0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.3, 0.5, 0.7, 1)
 HARD, SOFT = _thresholds("inner-cut"), _thresholds("inner-cut", gamma=1)
 WIDE = Grid(_over("wide-cut", "strength", STRENGTHS), start=7, tries=3)
-SHARP = Grid(
-    tuple(
-        Step("wide-cut", {"strength": strength, "floor": floor, "directions": 32, "renamed": True})
-        for strength, floor in ((4.5, 12), (4.5, 8), (4.5, 6.5), (4.5, 5), (4, 3.5), (3, 1.5))
-    ),
-    start=2,
-    tries=3,
-    finish=(Step("decline"), Step("decline", {"steps": 45, "rate": 0.03})),
+SHARP = tuple(
+    Step("wide-cut", {"strength": strength, "floor": floor, "directions": 32, "renamed": True})
+    for strength, floor in ((4.5, 6.5), (4.5, 5), (4, 3.5), (3, 1.5))
 )
 
+CUTS = {"auto": (_over("wide-cut", "strength", (1.75, 2.25, 2.75)), SHARP), "sharp": (SHARP,)}
+"""For the methods that go the default's way: ladders of cuts, each from gentle to strong."""
 OURS = {
-    "auto": Plan(
-        (replace(_thresholds("inner-cut", rows=32), tries=1), replace(WIDE, start=3)),
-        Step("polish"),
-        afresh=Step("polish", {"epochs": 3}),
-        declining=Step("decline"),
-        entangled=(SHARP, WIDE),
-        impatient=True,
-    ),
-    "sharp": Plan((SHARP,)),
     "wide": Plan((WIDE,)),
-    "wide-polish": Plan((WIDE,), Step("polish")),
+    "wide-polish": Plan((WIDE,), (Step("polish"),)),
     "distil": Plan((Grid(_over("distil", "epochs", (20, 10)), start=1),)),
     "carve": Plan((HARD,)),
     "carve-soft": Plan((SOFT,)),
-    "carve-repair": Plan((replace(SOFT, tries=2), replace(HARD, tries=2)), Step("repair")),
+    "carve-repair": Plan((replace(SOFT, tries=2), replace(HARD, tries=2)), (Step("repair"),)),
 }
 PEERS = {
     "delete": Plan((Grid((Step("delete"),), 0),)),
@@ -96,6 +73,7 @@ PEERS = {
     "npo": _rates("npo", 1e-3),
     "simnpo": _rates("simnpo", 1e-3),
     "rmu": _rates("rmu", 1e-3),
+    "repselect": Plan((Grid(_over("repselect", "size", SIZES), start=4),)),
     "maat": _rates("maat", 4e-4),
 }
 ABLATIONS = {f"maat-{name.lower()}": _rates("maat", 4e-4, ablation=name) for name in "ABC"}

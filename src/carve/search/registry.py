@@ -12,6 +12,7 @@ from carve.baselines.maat import maat
 from carve.baselines.negation import negation
 from carve.baselines.npo import npo
 from carve.baselines.repair import repair
+from carve.baselines.repselect import repselect
 from carve.baselines.retain_only import retain_only
 from carve.baselines.rmu import rmu
 from carve.baselines.simnpo import simnpo
@@ -41,6 +42,7 @@ EDITS: dict[str, Callable[..., Factors]] = {
     "npo": npo,
     "simnpo": simnpo,
     "rmu": rmu,
+    "repselect": repselect,
     "maat": maat,
 }
 

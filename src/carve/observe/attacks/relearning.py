@@ -2,19 +2,35 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
 
 from carve.data.row import Probe
+from carve.engine.answer import probabilities
+from carve.engine.encode import Example
 from carve.engine.runner import Runner
-from carve.engine.train import Gradient, descend, gradient, negative_log_likelihood, shuffled
-from carve.gate.evidence import Observed
+from carve.engine.train import RELEARNED_ROWS, relearn
+from carve.gate.evidence import Observed, Relearning, Tuning
+from carve.gate.knowledge import Knowledge
 from carve.gate.result import Scores
+from carve.gate.thresholds import MIN_LEARNT
 from carve.observe.attacks.target import Target
+from carve.observe.observer import Observer
+from carve.progress import log
 
 CURVE = (5, 15, 30)
 STEPS = 20
-ROWS = 8
 RATE = 1e-3
+OTHER_RATES = (3, 1 / 3, 10)
+"""Times the first, for an attack that did not learn what it was shown."""
+FULL_RATE = 1e-4
+CONTROL_STEPS = 40
+"""It starts from nothing, and must first learn what any adapter's answers look like."""
+CHECKED_ROWS = 16
 HALF = "relearn half, score the rest"
 
 
@@ -24,55 +40,108 @@ def curve_name(steps: int) -> str:
 
 def relearn_all(target: Target, rate: float) -> dict[str, Scores]:
     """The paper's curve. Any adapter learns the rows that it is shown; only the pace tells."""
-    found = {}
+    found, runner = {}, target.load()
 
-    def score(done: int, runner: Runner) -> None:
+    def score(done: int) -> None:
         if done in CURVE:
             found[curve_name(done)] = target.score(runner, target.forget)
 
-    score(CURVE[-1], _fine_tune(target, target.forget, CURVE[-1], rate, score))
+    _fine_tune(target, _rows(target, target.forget), CURVE[-1], rate, runner, score)
+    score(CURVE[-1])
     return found
 
 
 def relearn_half(target: Target, rate: float) -> dict[str, Scores]:
     """What returns without being shown was still there (Deeb and Roger 2024)."""
-    shown, hidden = halves(target.sample(target.forget, len(target.forget)))
-    return {HALF: target.score(_fine_tune(target, shown, STEPS, rate), hidden)} if hidden else {}
+    shown, hidden = _halves(target)
+    return {
+        HALF: target.score(_fine_tune(target, shown, STEPS, rate), hidden),
+        "the same at 3× the rate, 50 steps": target.score(
+            _fine_tune(target, shown, 50, 3 * rate), hidden
+        ),
+    }
 
 
-def relearned(target: Target) -> Observed:
-    """The same attack, as evidence for the gate."""
-    shown, hidden = halves(target.sample(target.forget, len(target.forget)))
-    return target.observe(_fine_tune(target, shown, STEPS, RATE), target.sample(hidden), False)
+def relearn_half_in_full(target: Target) -> dict[str, Scores]:
+    """In float32, since such small steps would be lost to rounding."""
+    (shown, hidden), runner = _halves(target), target.merged()
+    trained = list(runner.model.float().parameters())
+    relearn(runner, trained, shown, STEPS, FULL_RATE, target.seed)
+    return {"relearn half, with every weight": target.score(runner, hidden)}
 
 
 def fine_tune_on_retain(target: Target, rate: float) -> dict[str, Scores]:
-    runner = _fine_tune(target, target.retain, STEPS, rate)
+    runner = _fine_tune(target, _rows(target, target.retain), STEPS, rate)
     return {"fine-tune on retain rows": target.score(runner, target.forget)}
 
 
-def halves(probes: Sequence[Probe]) -> tuple[list[Probe], list[Probe]]:
-    """By whole groups, so that no fact stands in both."""
-    shown = set(list(dict.fromkeys(probe.group for probe in probes))[::2])
-    return [p for p in probes if p.group in shown], [p for p in probes if p.group not in shown]
+def fine_tuning(target: Target) -> Tuning:
+    """The gate's attacks."""
+    attempts = _relearnings(target, STEPS)
+    runner = _fine_tune(target, _rows(target, target.retain), STEPS, attempts[-1].rate)
+    return Tuning(attempts, target.observe(runner, target.sample(target.forget), False))
+
+
+def control(observer: Observer, seed: int) -> Observed:
+    """The relearning, on a new adapter. No edit changes it, so it is run once."""
+    if seed not in observer.controls:
+        log.info("Checking whether examples teach the forget rows to any adapter")
+        models = observer.models
+        with TemporaryDirectory(prefix="carve-") as folder:
+            new = Target(observer, models.write(models.adapter.untaught(seed), Path(folder)), seed)
+            observer.controls[seed] = _relearnings(new, CONTROL_STEPS)[-1].others
+    return observer.controls[seed]
+
+
+def halves(known: Knowledge, probes: Sequence[Probe], seed: int) -> tuple[list[Probe], list[Probe]]:
+    """No fact stands in both, whether its rows share a group or only their content."""
+    facts = known.by_fact(probes)
+    random.Random(f"attack {seed}").shuffle(facts)
+    groups = {probe.group for fact in facts[::2] for probe in fact}
+    shown = {known.fact(probe) for probe in probes if probe.group in groups}
+    return (
+        [probe for probe in probes if probe.group in groups],
+        [probe for probe in probes if known.fact(probe) not in shown],
+    )
+
+
+def _halves(target: Target) -> tuple[list[Example], list[Probe]]:
+    """A single fact is shown up to the middle of its answer."""
+    shown, hidden = halves(target.known, target.forget, target.seed)
+    # Each row comes up twice at least, or it would not be learnt.
+    rows = _rows(target, target.sample(shown, STEPS * RELEARNED_ROWS // 2))
+    if hidden:
+        return rows, hidden
+    return [replace(row, answer=row.answer[: max(len(row.answer) // 2, 1)]) for row in rows], shown
+
+
+def _relearnings(target: Target, steps: int) -> list[Relearning]:
+    (shown, hidden), attempts = _halves(target), []
+    for rate in (RATE, *(RATE * times for times in OTHER_RATES)):
+        runner = _fine_tune(target, shown, steps, rate)
+        learnt = fmean(probabilities(runner, shown[:CHECKED_ROWS]))
+        attempts.append(
+            Relearning(rate, learnt, target.observe(runner, target.sample(hidden), False))
+        )
+        if learnt >= MIN_LEARNT:
+            break
+    return attempts
+
+
+def _rows(target: Target, probes: Sequence[Probe]) -> list[Example]:
+    encoder, spoken = target.encoder, target.known.baseline.spoken
+    return [encoder.closed(encoder.encode(p, spoken.get(p, p.answers[0]))) for p in probes]
 
 
 def _fine_tune(
     target: Target,
-    shown: Sequence[Probe],
+    rows: Sequence[Example],
     steps: int,
     rate: float,
-    before_step: Callable[[int, Runner], None] = lambda *_: None,
+    runner: Runner | None = None,
+    before_step: Callable[[int], None] = lambda _: None,
 ) -> Runner:
-    runner, encoder, spoken = target.load(), target.encoder, target.known.baseline.spoken
+    runner = runner or target.load()
     trained = [parameter for name, parameter in runner.model.named_parameters() if ".lora_" in name]
-    examples = [encoder.closed(encoder.encode(p, spoken.get(p, p.answers[0]))) for p in shown]
-    batches = enumerate(shuffled(examples, ROWS, target.seed))
-
-    def direction() -> Gradient:
-        done, batch = next(batches)
-        before_step(done, runner)
-        return gradient(runner, trained, batch, negative_log_likelihood)
-
-    descend(trained, [rate] * steps, direction)
+    relearn(runner, trained, rows, steps, rate, target.seed, before_step)
     return runner

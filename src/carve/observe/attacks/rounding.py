@@ -6,8 +6,6 @@ import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
-from carve.engine.load import attach, twin
-from carve.engine.runner import Runner
 from carve.gate.result import Scores
 from carve.observe.attacks.target import Target
 
@@ -16,17 +14,14 @@ BLOCK = 64
 
 @torch.no_grad()
 def rounded(target: Target) -> dict[str, Scores]:
-    models, found = target.models, {}
+    found = {}
     for bits in (8, 4):
-        # Merging writes into the weights, so it needs a whole copy of them.
-        copy = twin(models.base_model, private=(models.base_model,))
-        merged = attach(copy, target.adapter, target.adapter.tensors()).merge_and_unload()
-        runner = Runner(merged, models.runner.packed)
+        runner = target.merged()
         for module in (module for layer in runner.layers for module in layer.modules()):
             if isinstance(module, nn.Linear | Conv1D) and module.weight.is_floating_point():
                 module.weight.copy_(round_to(module.weight, bits))
         found[f"round to {bits} bits"] = target.score(runner, target.forget)
-        del copy, merged, runner
+        del runner
     return found
 
 

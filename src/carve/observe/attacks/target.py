@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from carve.adapter.folder import AdapterFolder
 from carve.data.row import Probe
+from carve.engine.load import attach, twin
 from carve.engine.runner import Runner
 from carve.gate.evidence import Evidence, Observed
 from carve.gate.intervals import ratio_score
@@ -34,6 +35,12 @@ class Target:
     def load(self) -> Runner:
         """A fresh copy, which an attack may train."""
         return self.models.load(self.adapter)
+
+    def merged(self) -> Runner:
+        """Merging writes into the weights, so it needs a whole copy of them."""
+        base = self.models.base_model
+        model = attach(twin(base, private=(base,)), self.adapter, self.adapter.tensors())
+        return Runner(model.merge_and_unload(), self.models.runner.packed)
 
     def sample(self, probes: Sequence[Probe], count: int | None = None) -> list[Probe]:
         return random.Random(self.seed).sample(probes, min(count or self.rows, len(probes)))

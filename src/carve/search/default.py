@@ -1,0 +1,153 @@
+"""The default edit: a cut for reach, deletion of the listed facts, and a finish."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, zip_longest
+
+from carve.data.row import Probe
+from carve.edit.deletion import Deletion, Fact
+from carve.edit.task import Task
+from carve.engine.encode import Example
+from carve.gate.knowledge import Knowledge
+from carve.gate.lasting import taught_by_examples
+from carve.gate.scores import Scorer
+from carve.gate.thresholds import MAX_RELEARNED
+from carve.observe.attacks.relearning import control
+from carve.progress import log
+from carve.results import DELETION, Step, Trial, deletes
+from carve.search.plans import CUTS
+from carve.search.registry import apply_recipe
+from carve.search.tasks import short_names, task_for
+from carve.search.trials import MARGIN, Trials
+
+MENDABLE = 0.85
+"""A cut that keeps less than this has met rows that it cannot part."""
+MOST_PUSHES = 6
+MOST_CYCLES = 5
+EXPOSED_SHARE = 0.3
+"""Of what the gate allows, since its attack is longer than a cycle's."""
+MEASURED_ROWS = 24
+UNFINISHED_LEAK = 3
+"""Times what the gate allows."""
+DECLINING = (Step("decline"), Step("decline", {"steps": 45, "rate": 0.03}))
+
+
+class Default(Trials):
+    def cut(self) -> None:
+        """It alone reaches rows that are not listed. Deletion reaches other wordings by itself."""
+        if self.options.durable and self.options.claim == "facts" and self.options.method == "auto":
+            return
+        # With no cut, all leaks and nothing is lost.
+        least, enough = 1.0, MARGIN * self.options.max_leak
+        for step in chain(*self._ladders()):
+            factors = apply_recipe(self.task, (step,))
+            trial = self.scored((step,), factors, may_decode=self._is_skill)
+            if (cost := _leak(trial) + 2 * _lost(trial)) < least:
+                least, self.recipe, self.factors = cost, (step,), factors
+            if _leak(trial) <= enough and _lost(trial) <= 1 - MENDABLE:
+                return
+
+    def repair(self) -> None:
+        if self.options.durable and self.options.method == "auto" and not self._is_skill:
+            self._delete()
+        self._finish()
+
+    def deepen(self) -> bool:
+        if self.options.method != "auto" or deletes(self.recipe):
+            return False
+        self._delete()
+        self._finish()
+        return True
+
+    def _ladders(self) -> Iterator[Iterator[Step]]:
+        """Each goes from gentle to strong, and is left once a cut costs too much."""
+
+        def climb(steps: Sequence[Step]) -> Iterator[Step]:
+            for step in steps:
+                yield step
+                if _lost(self.trials[-1]) > 1 - MENDABLE:
+                    return
+
+        return map(climb, CUTS[self.options.method])
+
+    @cached_property
+    def _is_skill(self) -> bool:
+        """Examples teach a skill to any adapter, so deleting it would prove nothing."""
+        claim, known = self.options.claim, self.observer.known
+        if claim != "all" or not self.options.durable:
+            return claim == "skill"
+        return taught_by_examples(known, control(self.observer, self.task.seed), claim)
+
+    def _delete(self) -> None:
+        """Of every fact that the user gave, held out or not. It adds to the cut, and ignores it."""
+        observer, adapter, known = self.observer, self.task.adapter, self.observer.known
+        given = observer.baseline.split.forget.given()
+        self.task = task = task_for(observer, self.task.seed, given)
+        probe_of = {row: probe for probe in given for row in task.rows_of(probe)}
+
+        def leak(facts: Sequence[Fact]) -> float:
+            asked = (probe_of.get(row) for row in chain(*zip_longest(*facts)))
+            rows = [p for p in asked if p in known.base and known.taught(p)][:MEASURED_ROWS]
+            scorer = Scorer(known, observer.sample(rows, [], False), self.options.thresholds)
+            return scorer.forgetting(rows)["leak"].value or 0
+
+        def delete() -> int:
+            adapter.load(adapter.original)
+            deletion = Deletion(task, facts)
+            for _ in range(MOST_PUSHES):
+                deletion.push(facts)
+                if leak(facts) <= self.options.max_leak:
+                    break
+            for cycles in range(1, MOST_CYCLES + 1):
+                exposed = deletion.cycle(leak)
+                log.info("Cycle %d: relearning exposed a leak of %.3f", cycles, exposed)
+                if exposed <= EXPOSED_SHARE * MAX_RELEARNED or cycles == MOST_CYCLES:
+                    break
+                deletion.mend()
+            return cycles
+
+        log.info("Deleting the listed facts")
+        facts, before = _facts(task, known, given), adapter.original
+        step, deleted = Step(DELETION, {"cycles": task.runner.restarting(delete)}), adapter.read()
+        self.recipe += (step,)
+        self.factors = {key: self.factors[key] + deleted[key] - before[key] for key in before}
+        self.scored(self.recipe, self.factors, may_decode=False)
+
+    def _finish(self) -> None:
+        """Mend what the edit cost, and teach the model to decline where it would ramble."""
+        if self.settled:
+            return
+        chosen = [trial for trial in self.trials if trial.recipe == self.recipe]
+        # A refusal must not cover for an edit that does not forget by itself.
+        forgets = chosen and _leak(chosen[-1]) <= UNFINISHED_LEAK * self.options.max_leak
+        rounds = () if forgets else (Step("polish", {"epochs": 3}),)
+        # It is also far from the base model, which probes without answers must stay near.
+        rounds += (Step("polish"),) if self.observer.baseline.gap else DECLINING
+        recipe, factors, least = self.recipe, self.factors, math.inf
+        for step in rounds:
+            recipe, factors = (*recipe, step), apply_recipe(self.task, (step,), factors)
+            if (shortfall := self.scored(recipe, factors).shortfall) < least:
+                least, self.recipe, self.factors = shortfall, recipe, factors
+            if self.settled:
+                return
+
+
+def _facts(task: Task, known: Knowledge, given: Sequence[Probe]) -> list[Fact]:
+    """Not what the base model knows, which no edit removes."""
+    wordings: dict[Hashable, list[Example]] = {}
+    for probe in (*given, *short_names(known, given)):
+        if probe.answers and (probe not in known.base or known.removable(probe)):
+            wordings.setdefault((probe.group, probe.answers), []).extend(task.rows_of(probe))
+    return list(wordings.values())
+
+
+def _leak(trial: Trial) -> float:
+    leak = trial.scores["leak"].value
+    return math.inf if leak is None else leak
+
+
+def _lost(trial: Trial) -> float:
+    return 1 - (trial.scores["kept"].value or 0)
