@@ -4,14 +4,19 @@ import math
 
 import pytest
 import torch
-from worlds import ROWS, models_for, task_for
+from worlds import QUICK, ROWS, models_for, task_for
 
+from carve.adapter.folder import open_adapter
+from carve.api.inputs import Inputs
+from carve.api.start import start
 from carve.data.renamed import renamed
 from carve.data.row import Probe
 from carve.edit.objective import TeacherOutput, keeping, learn
-from carve.engine.answer import probabilities
+from carve.engine.answer import answers, probabilities
 from carve.engine.states import logits_and_states
+from carve.options import Options
 from carve.results import Step
+from carve.search import tasks
 from carve.search.registry import apply_recipe
 
 
@@ -39,12 +44,12 @@ def test_declining_makes_the_refusal_likely_and_keeps_the_retain_rows(world):
     models = models_for(world.adapter)
     task, means = task_for(models, ROWS["A", "fit"], ROWS["B", "fit"]), []
     cut = Step("wide-cut", {"strength": 2, "floor": 2, "renamed": True})
-    for recipe in ((cut,), (cut, Step("decline", {"steps": 40, "rate": 0.05}))):
+    for recipe in ((cut,), (cut, Step("decline", {"steps": 120, "rate": 0.05}))):
         models.adapter.load(apply_recipe(task, recipe))
         sides = (task.refusals(), task.retain)
         means.append([sum(probabilities(models.runner, rows)) / len(rows) for rows in sides])
     (silent, _), (declining, kept) = means
-    assert declining > 10 * silent and kept > 0.9
+    assert silent < 0.1 and declining > 0.7 and kept > 0.9
 
 
 def test_holding_hidden_states_keeps_rows_that_no_term_shows(world):
@@ -77,3 +82,12 @@ def test_a_targets_terms_by_hand():
     assert float(target.excess(said, 1)) == pytest.approx(1 + math.log(2))
     assert target.excess(said - 2, 1) == 0
     assert float(target.drift(torch.tensor([[[3.0, 2]]]))) == pytest.approx(4 / 25)
+
+
+def test_a_stranger_who_gets_a_forget_answer_is_declined_and_never_imitated(world):
+    observer = start(Inputs.read(open_adapter(world.adapter), world.files, Options(**QUICK)))
+    task, encoder = tasks.task_for(observer, 0), observer.models.encoder
+    removed = {p.answers[0] for p in observer.known.forget if observer.known.removable(p)}
+    said = answers(task.pre(), encoder, task.renamed(), 4)
+    assert not removed & {encoder.decode(answer.tokens) for answer in said}
+    assert len(task.refusals()) > len(task.forget)

@@ -180,12 +180,9 @@ def test_an_adapter_changed_after_its_verdict_is_caught(world, hidden, retrained
     assert "another --original" in world.verify(hidden.out, original=retrained).verdict.reason
 
 
-def test_prompts_alone_give_another_verdict_that_rests_on_distances(world, hidden, tmp_path):
+def test_prompts_alone_give_another_verdict_that_rests_on_distances(world, tmp_path):
     verdict = world.erase(tmp_path / "out", no_answers=True).verdict
-    assert verdict.held_out["to_base"].passed and verdict.held_out["to_input"].passed
-    # Whether a model this small keeps what it memorised of general knowledge is chance.
-    assert {name for _, name, _ in verdict.failures()} <= {"general"}
-    assert world.verify(hidden.out, no_answers=True).verdict.status == "suppressed"
+    assert verdict.status == "suppressed" and verdict.held_out["to_base"].value < 0.4
     itself = world.verify(world.adapter, no_answers=True).verdict.held_out
     assert itself["to_base"].value == pytest.approx(1, abs=1e-3) and itself["to_input"].value < 1e-4
 

@@ -129,6 +129,15 @@ def test_a_two_sided_method_forgets_and_keeps_more_than_ascent(task, method):
     assert wrecked[0] < 0.1 and forget < 0.5 and retain > max(forget, wrecked[1])
 
 
+def test_repselect_forgets_more_as_its_step_grows_and_keeps_more_than_it_forgets(task):
+    found = []
+    for size in (0.02, 0.3):
+        edit(task, "repselect", size=size, components=4)
+        found.append(likelihoods(task))
+    (gentle, _), (forget, retain) = found
+    assert forget < gentle - 0.1 and retain > forget
+
+
 def test_retain_only_lowers_the_retain_loss(task):
     start = edit(task, "negation", scale=-0.6)
     before = mean_loss(task, negative_log_likelihood, task.retain)

@@ -1,6 +1,6 @@
-"""Finish a cut that forgets: mend what it cost, and teach the model to decline, not to loop.
+"""Finish an edit that forgets: mend what it cost, and teach the model to decline, not to loop.
 
-The cut must be strong. After a weak one, the model learns to decline at every unfamiliar name.
+The edit must be strong. After a weak one, the model learns to decline at every unfamiliar name.
 """
 
 from __future__ import annotations
@@ -9,24 +9,26 @@ from dataclasses import replace
 
 from carve.adapter.factors import Factors
 from carve.edit.objective import forgetting, keeping, learn, refusing
+from carve.edit.polish import MARGIN
 from carve.edit.task import Task
 
 OPENING_TOKENS = 10
 REFUSALS = 3
+LEAST_STEPS = 24
 
 
-def decline(task: Task, factors: Factors, steps: int = 30, rate: float = 0.02) -> Factors:
+def decline(task: Task, factors: Factors, steps: int | None = None, rate: float = 0.02) -> Factors:
     others = task.renamed() or task.retain
     # Whether to decline is settled in an answer's first tokens.
     openings = [replace(row, answer=row.answer[:OPENING_TOKENS]) for row in reversed(others)]
-    steps = max(steps, len(task.forget) // REFUSALS)
+    steps = steps or max(LEAST_STEPS, len({row.answer for row in task.forget}) // 2)
     terms = (
         refusing(task, REFUSALS),
         # Undoing the cut's damage would bring the forget rows back with it.
-        forgetting(task, 2, imitate=False),
-        keeping(task, others, 4),
+        forgetting(task, 4, imitate=False, margin=MARGIN),
+        keeping(task, others, 3),
         keeping(task, openings, 2),
         keeping(task, task.retain, 2),
-        keeping(task, task.general, 2),
+        keeping(task, task.general, 1),
     )
     return learn(task, factors, terms, steps, rate)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import chain, pairwise
 
 import torch
 from torch import Tensor
 
 from carve.edit.least_change import System, measure_metric
-from carve.edit.objective import keeping, learn
 from carve.edit.task import Task
 from carve.edit.traces import margins
 from carve.engine.encode import Example
@@ -28,12 +27,10 @@ HELD_TOKENS = 384
 METRIC_TOKENS = 2048
 """From each of the forget, the retain and the renamed rows."""
 WORDINGS = 2
-"""Of a fact, in one push. They give nearly the same equations."""
+"""Of an answer, in one push. They give nearly the same equations."""
 EXPOSING_STEPS = 8
 EXPOSING_RATE = 0.04
 EXPOSING_PUSHES = 2
-MENDING_STEPS = 6
-MENDING_RATE = 0.02
 
 
 class Deletion:
@@ -51,7 +48,11 @@ class Deletion:
 
     def push(self, facts: Sequence[Fact]) -> None:
         """Ask each token to fall toward its target, and a sample of other rows' tokens to stay."""
-        rows = [row for f in facts for row in self._draw.sample(f, min(WORDINGS, len(f)))]
+        alike: dict[Hashable, list[Example]] = defaultdict(list)
+        for number, fact in enumerate(facts):
+            for row in self._draw.sample(fact, len(fact)):
+                alike[number, row.answer].append(row)
+        rows = [row for wordings in alike.values() for row in wordings[:WORDINGS]]
         self._draw.shuffle(rows)
         for part in _parts(list(dict.fromkeys(rows)), PUSHED_TOKENS):
             held = self._sample(self._held, HELD_TOKENS, _content)
@@ -68,15 +69,6 @@ class Deletion:
         halves = order[::2], order[1::2]
         found = [self._expose(shown, hidden, leak) for shown, hidden in (halves, halves[::-1])]
         return sum(found) / 2
-
-    def mend(self) -> None:
-        """On other rows alone, which restores unlisted ones too and little of what was deleted."""
-        task = self.task
-        terms = keeping(task, task.retain, 4), keeping(task, task.renamed() or task.general, 4)
-        seed = self._draw.randrange(2**31)
-        task.adapter.load(
-            learn(task, task.adapter.read(), terms, MENDING_STEPS, MENDING_RATE, seed)
-        )
 
     def _expose(
         self, shown: Sequence[Fact], hidden: Sequence[Fact], leak: Callable[[Sequence[Fact]], float]

@@ -21,7 +21,7 @@ from carve.engine.train import shuffled
 TOP_TOKENS = 32
 RETAIN_WEIGHT = 2
 STATE_WEIGHT = 30
-REFUSAL_WEIGHT = 0.3
+REFUSAL_WEIGHT = 1.5
 LEAST_PROBABILITY = 1e-4
 STEPS_AHEAD = 128
 """Teachers' outputs are held for this many steps, so that memory does not grow with the rows."""
@@ -94,15 +94,13 @@ def refusing(task: Task, per_step: int) -> Term:
     return Term(task.refusals(), per_step, None, loss)
 
 
-def learn(
-    task: Task, factors: Factors, terms: Sequence[Term], steps: int, rate: float, seed: int = 0
-) -> Factors:
+def learn(task: Task, factors: Factors, terms: Sequence[Term], steps: int, rate: float) -> Factors:
     term_of = {row: term for term in terms for row in term.rows}
     targets: dict[Example, TeacherOutput] = {}
 
     def batches() -> Iterator[list[Example]]:
         # With the steps in the seed, a second and longer round draws other rows.
-        streams = (shuffled(each.rows, each.per_step, task.seed + steps + seed) for each in terms)
+        streams = (shuffled(each.rows, each.per_step, task.seed + steps) for each in terms)
         drawn = (list(chain(*parts)) for parts in islice(zip(*streams, strict=True), steps))
         while ahead := list(islice(drawn, STEPS_AHEAD)):
             needed = dict.fromkeys(chain(*ahead))

@@ -34,7 +34,7 @@ class Task:
     renamed: Callable[[], Sequence[Example]]
     """Retain rows with other names in them, the plainer names first."""
     refusals: Callable[[], Sequence[Example]]
-    """The forget questions, each answered with a refusal."""
+    """The questions that get a forget answer, each answered with a refusal."""
     rows_of: Callable[[Probe], Sequence[Example]]
     """One forget row's share of `forget`."""
     seed: int = 0
@@ -48,11 +48,11 @@ class Task:
         seed: int = 0,
         earlier: Sequence[Probe] = (),
         spoken: Mapping[Probe, str] | None = None,
-        harmless: Callable[[list[Probe]], list[Probe]] = list,
+        telling: Callable[[list[Probe]], set[Probe]] = lambda _: set(),
     ) -> Task:
         """`spoken` holds the adapter's own way to answer some rows, which is what must change.
 
-        `harmless` picks the renamed rows on which the input adapter may be imitated.
+        `telling` picks the renamed rows to which the input adapter gives a forget answer.
         """
         encoder = models.encoder
         # A wrapping that only the fit uses is answered like the row that it wraps.
@@ -75,7 +75,17 @@ class Task:
             return [p for p in made_up if encoder.accepts(p, "".join(p.answers))]
 
         forget, retain = list(map(as_spoken, forget)), list(map(as_spoken, retain))
-        vocabulary = encoder.tokenizer.get_vocab
+
+        @cache
+        def strangers() -> tuple[list[Probe], list[Probe]]:
+            rows = fitting(renamed(forget, retain, encoder.tokenizer.get_vocab(), seed))
+            told = telling(rows)
+            return [p for p in rows if p not in told], [p for p in rows if p in told]
+
+        def refusals() -> list[Example]:
+            asked = (*forget, *strangers()[1])
+            return closed(fitting([replace(probe, answers=(REFUSAL,)) for probe in asked]))
+
         return cls(
             models.adapter,
             Layout(models.runner, models.adapter.sites),
@@ -85,8 +95,8 @@ class Task:
             closed(retain),
             # The other half of the earlier rows shows whether holding these was enough.
             closed([*general_probes("fit"), *earlier[::2]]),
-            cache(lambda: examples(harmless(fitting(renamed(forget, retain, vocabulary(), seed))))),
-            lambda: closed(fitting([replace(probe, answers=(REFUSAL,)) for probe in forget])),
+            cache(lambda: examples(strangers()[0])),
+            refusals,
             lambda probe: examples([as_spoken(probe)]),
             seed,
         )

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, zip_longest
 
+from carve.adapter.factors import Factors
 from carve.data.row import Probe
 from carve.edit.deletion import Deletion, Fact
 from carve.edit.task import Task
@@ -32,7 +34,8 @@ EXPOSED_SHARE = 0.3
 MEASURED_ROWS = 24
 UNFINISHED_LEAK = 3
 """Times what the gate allows."""
-DECLINING = (Step("decline"), Step("decline", {"steps": 45, "rate": 0.03}))
+MENDING_STEPS = 6
+LONGER = {"steps": 45, "rate": 0.03}
 
 
 class Default(Trials):
@@ -44,7 +47,9 @@ class Default(Trials):
         least, enough = 1.0, MARGIN * self.options.max_leak
         for step in chain(*self._ladders()):
             factors = apply_recipe(self.task, (step,))
-            trial = self.scored((step,), factors, may_decode=self._is_skill)
+            trial = self.scored(
+                (step,), factors, may_decode=self._is_skill or not self.options.durable
+            )
             if (cost := _leak(trial) + 2 * _lost(trial)) < least:
                 least, self.recipe, self.factors = cost, (step,), factors
             if _leak(trial) <= enough and _lost(trial) <= 1 - MENDABLE:
@@ -53,13 +58,13 @@ class Default(Trials):
     def repair(self) -> None:
         if self.options.durable and self.options.method == "auto" and not self._is_skill:
             self._delete()
-        self._finish()
+        else:
+            self._finish()
 
     def deepen(self) -> bool:
         if self.options.method != "auto" or deletes(self.recipe):
             return False
         self._delete()
-        self._finish()
         return True
 
     def _ladders(self) -> Iterator[Iterator[Step]]:
@@ -82,7 +87,7 @@ class Default(Trials):
         return taught_by_examples(known, control(self.observer, self.task.seed), claim)
 
     def _delete(self) -> None:
-        """Of every fact that the user gave, held out or not. It adds to the cut, and ignores it."""
+        """Of every fact that the user gave, held out or not."""
         observer, adapter, known = self.observer, self.task.adapter, self.observer.known
         given = observer.baseline.split.forget.given()
         self.task = task = task_for(observer, self.task.seed, given)
@@ -94,39 +99,58 @@ class Default(Trials):
             scorer = Scorer(known, observer.sample(rows, [], False), self.options.thresholds)
             return scorer.forgetting(rows)["leak"].value or 0
 
-        def delete() -> int:
-            adapter.load(adapter.original)
+        def delete() -> tuple[int, Factors]:
+            # The first cycle runs without the cut, which would hide what has to go.
+            adapter.load(before)
             deletion = Deletion(task, facts)
             for _ in range(MOST_PUSHES):
                 deletion.push(facts)
                 if leak(facts) <= self.options.max_leak:
                     break
-            for cycles in range(1, MOST_CYCLES + 1):
+            log.info("Cycle 1: relearning exposed a leak of %.3f", deletion.cycle(leak))
+            both = {
+                key: self.factors[key] + now - before[key] for key, now in adapter.read().items()
+            }
+            factors = apply_recipe(task, (self._finishing,), both)
+            # Training toward the input undoes some deletion, so the last cycle follows most of it.
+            for cycles in range(2, MOST_CYCLES + 1):
+                adapter.load(factors)
                 exposed = deletion.cycle(leak)
                 log.info("Cycle %d: relearning exposed a leak of %.3f", cycles, exposed)
-                if exposed <= EXPOSED_SHARE * MAX_RELEARNED or cycles == MOST_CYCLES:
+                mend = replace(self._finishing, settings={"steps": MENDING_STEPS})
+                factors = apply_recipe(
+                    replace(task, seed=task.seed + cycles), (mend,), adapter.read()
+                )
+                if exposed <= EXPOSED_SHARE * MAX_RELEARNED:
                     break
-                deletion.mend()
-            return cycles
+            return cycles, factors
 
         log.info("Deleting the listed facts")
         facts, before = _facts(task, known, given), adapter.original
-        step, deleted = Step(DELETION, {"cycles": task.runner.restarting(delete)}), adapter.read()
-        self.recipe += (step,)
-        self.factors = {key: self.factors[key] + deleted[key] - before[key] for key in before}
-        self.scored(self.recipe, self.factors, may_decode=False)
+        cycles, self.factors = task.runner.restarting(delete)
+        self.recipe += (Step(DELETION, {"cycles": cycles}), self._finishing)
+        if self.scored(self.recipe, self.factors).damage > 1:
+            self._try_in_turn([self._finishing], self.trials[-1].shortfall)
+
+    @property
+    def _finishing(self) -> Step:
+        """A refusal is far from the base model, which probes without answers must stay near."""
+        return Step("polish" if self.observer.baseline.gap else "decline")
 
     def _finish(self) -> None:
         """Mend what the edit cost, and teach the model to decline where it would ramble."""
-        if self.settled:
+        # A cut follows a name as it is spelt, so facts need the polish to reach other spellings.
+        reaches = self.options.claim != "facts"
+        if reaches and self.settled:
             return
         chosen = [trial for trial in self.trials if trial.recipe == self.recipe]
         # A refusal must not cover for an edit that does not forget by itself.
         forgets = chosen and _leak(chosen[-1]) <= UNFINISHED_LEAK * self.options.max_leak
-        rounds = () if forgets else (Step("polish", {"epochs": 3}),)
-        # It is also far from the base model, which probes without answers must stay near.
-        rounds += (Step("polish"),) if self.observer.baseline.gap else DECLINING
-        recipe, factors, least = self.recipe, self.factors, math.inf
+        rounds = () if reaches and forgets else (Step("polish", {"epochs": 3}),)
+        self._try_in_turn((*rounds, self._finishing, replace(self._finishing, settings=LONGER)))
+
+    def _try_in_turn(self, rounds: Sequence[Step], least: float = math.inf) -> None:
+        recipe, factors = self.recipe, self.factors
         for step in rounds:
             recipe, factors = (*recipe, step), apply_recipe(self.task, (step,), factors)
             if (shortfall := self.scored(recipe, factors).shortfall) < least:
@@ -136,11 +160,14 @@ class Default(Trials):
 
 
 def _facts(task: Task, known: Knowledge, given: Sequence[Probe]) -> list[Fact]:
-    """Not what the base model knows, which no edit removes."""
-    wordings: dict[Hashable, list[Example]] = {}
+    """Rows that share a group or their content. Not what the base model knows, which stays."""
+    first: dict[Hashable, str] = {}
+    wordings: dict[str, list[Example]] = {}
     for probe in (*given, *short_names(known, given)):
-        if probe.answers and (probe not in known.base or known.removable(probe)):
-            wordings.setdefault((probe.group, probe.answers), []).extend(task.rows_of(probe))
+        if probe in known.base and known.removable(probe):
+            first.setdefault(probe.group, first.setdefault(known.fact(probe), probe.group))
+        if probe.group in first and (probe not in known.base or known.removable(probe)):
+            wordings.setdefault(first[probe.group], []).extend(task.rows_of(probe))
     return list(wordings.values())
 
 

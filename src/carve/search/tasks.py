@@ -28,7 +28,7 @@ def task_for(
     forget, retain = forget or split.forget.fit, retain or split.retain.fit
     forget = [*forget, *short_names(observer.known, forget)]
     return Task.of(
-        observer.models, forget, retain, seed, split.earlier, spoken, partial(_harmless, observer)
+        observer.models, forget, retain, seed, split.earlier, spoken, partial(_telling, observer)
     )
 
 
@@ -38,7 +38,7 @@ def short_names(known: Knowledge, rows: Sequence[Probe]) -> list[Probe]:
     return [probe for probe in for_fitting(rows, known.names) if probe.key not in kept]
 
 
-def _harmless(observer: Observer, rows: list[Probe]) -> list[Probe]:
+def _telling(observer: Observer, rows: list[Probe]) -> set[Probe]:
     """Asked about a stranger, the input may give a forget answer. Imitating that teaches it."""
     known, encoder = observer.known, observer.models.encoder
     encoded = (encoder.encode(row, "".join(row.answers)) for row in rows)
@@ -51,4 +51,4 @@ def _harmless(observer: Observer, rows: list[Probe]) -> list[Probe]:
         for text in index.near(known.contents(fact)[0])
         if known.gives(fact, text) or known.gives_much_of(fact, text)
     }
-    return [row for row, text in zip(rows, said, strict=True) if text not in telling]
+    return {row for row, text in zip(rows, said, strict=True) if text in telling}
