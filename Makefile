@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: syn2cap test lint serve worker benchmark calibration
+.PHONY: syn2cap test lint serve worker benchmark calibration customers
 
 syn2cap: .venv/installed
 	.venv/bin/dvc repro promote
@@ -23,6 +23,9 @@ worker: .venv/installed
 
 benchmark: .venv/installed
 	.venv/bin/python -m studies.speed $(ARGS)
+
+customers: .venv/installed
+	.venv/bin/python -m studies.customers models/customers $(ARGS)
 
 calibration: .venv/installed
 	.venv/bin/python -m studies.calibration

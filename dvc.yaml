@@ -136,6 +136,7 @@ stages:
       - src/carve/options.py
       - src/carve/results.py
       - src/carve/search
+      - src/carve/plans.py
       - src/carve/baselines
       - data/syn2cap
       - models/syn2cap/merged
@@ -166,6 +167,7 @@ stages:
       - src/carve/options.py
       - src/carve/results.py
       - src/carve/search
+      - src/carve/plans.py
       - src/carve/baselines
       - data/syn2cap
       - models/syn2cap/merged
@@ -197,8 +199,10 @@ stages:
       - src/carve/options.py
       - src/carve/results.py
       - src/carve/search
+      - src/carve/plans.py
       - src/carve/baselines
       - src/carve/report/record.py
+      - src/carve/report/card.py
       - data/syn2cap
       - models/syn2cap/merged
       - models/syn2cap/stats
@@ -332,6 +336,7 @@ stages:
       - src/carve/options.py
       - src/carve/results.py
       - src/carve/search
+      - src/carve/plans.py
       - src/carve/baselines
       - studies/figures.py
       - studies/score_tables.py
@@ -459,6 +464,7 @@ stages:
         - src/carve/edit
         - src/carve/engine
         - src/carve/data
+        - src/carve/subject
         - src/carve/api
         - src/carve/observe
         - src/carve/options.py
@@ -488,11 +494,13 @@ stages:
         - src/carve/edit
         - src/carve/engine
         - src/carve/data
+        - src/carve/subject
         - src/carve/api
         - src/carve/observe
         - src/carve/options.py
         - src/carve/results.py
         - src/carve/search
+        - src/carve/plans.py
         - src/carve/baselines
         - studies/benchmarks/tofu_metrics.py
         - data/${item.study}
@@ -564,6 +572,7 @@ stages:
         - src/carve/edit
         - src/carve/engine
         - src/carve/data
+        - src/carve/subject
         - src/carve/api
         - src/carve/observe
         - src/carve/options.py
@@ -627,6 +636,7 @@ stages:
         - src/carve/edit
         - src/carve/engine
         - src/carve/data
+        - src/carve/subject
         - src/carve/api
         - src/carve/observe
         - src/carve/options.py
@@ -652,11 +662,13 @@ stages:
         - src/carve/edit
         - src/carve/engine
         - src/carve/data
+        - src/carve/subject
         - src/carve/api
         - src/carve/observe
         - src/carve/options.py
         - src/carve/results.py
         - src/carve/search
+        - src/carve/plans.py
         - src/carve/baselines
         - models/own/${key}/inputs.json
         - models/own/${key}/stats
@@ -681,11 +693,13 @@ stages:
         - src/carve/edit
         - src/carve/engine
         - src/carve/data
+        - src/carve/subject
         - src/carve/api
         - src/carve/observe
         - src/carve/options.py
         - src/carve/results.py
         - src/carve/search
+        - src/carve/plans.py
         - src/carve/baselines
         - models/own/${key}/inputs.json
         - models/own/${key}/stats
@@ -711,13 +725,16 @@ stages:
         - src/carve/edit
         - src/carve/engine
         - src/carve/data
+        - src/carve/subject
         - src/carve/api
         - src/carve/observe
         - src/carve/options.py
         - src/carve/results.py
         - src/carve/search
+        - src/carve/plans.py
         - src/carve/baselines
         - src/carve/report/record.py
+        - src/carve/report/card.py
         - models/own/${key}/inputs.json
         - models/own/${key}/stats
         - models/own/${key}/repaired

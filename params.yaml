@@ -8,6 +8,7 @@ gate:
 
 # Your own adapters, each under a name. See docs/pipeline.md.
 #   own:
+#     request-17: {adapter: adapters/v2, data: train.jsonl, subject: Dana Whitlock, out: adapters/v3}
 #     support: {adapter: adapters/v3, forget: forget.csv, retain: retain.csv, out: adapters/v4}
 own: {}
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
+from carve.data.sets import SIDES
 from carve.options import REQUIRED, Options, options_of
 from flows.project import CHECKOUT, profile_names, study_names
 
@@ -33,7 +34,7 @@ class _Entry(BaseModel):
         "mine", pattern=ENTRY_NAME, description="Names the stages: letters, digits, - and _."
     )
 
-    def as_params_entry(self) -> dict[str, str | bool]:
+    def as_params_entry(self) -> dict[str, Any]:
         """Fields that are blank or as they came are left out, so that the stages' defaults hold."""
         changed = self.model_dump(exclude={"name"}, exclude_defaults=True)
         return {key: value for key, value in changed.items() if value != ""}
@@ -42,10 +43,13 @@ class _Entry(BaseModel):
 def _fields() -> dict[str, Any]:
     found: dict[str, Any] = {
         name: (str, Field(min_length=1, description=REQUIRED[name].help))
-        for name in ("adapter", "forget", "retain", "out")
+        for name in ("adapter", "out")
     }
+    found |= {name: (str, Field("", description=REQUIRED[name].help)) for name in SIDES}
     for name, declared in options_of("erase").items():
-        if name not in NOT_IN_FORM:
+        if name == "subject":
+            found[name] = (list[str], Field([], description=declared.help))
+        elif name not in NOT_IN_FORM:
             kind: Any = bool if declared.kind is bool else str
             # A run that was saved with a blank choice means the default.
             chosen = (

@@ -11,7 +11,7 @@ from flows.project import require_choice
 
 Params = MutableMapping[str, Any]
 
-PATH_KEY = re.compile(r"adapter|base|out|(forget|retain)(_\w+)?|still_forgotten")
+PATH_KEY = re.compile(r"adapter|base|data|out|(forget|retain)(_\w+)?|still_forgotten")
 KINDS: dict[str, type | tuple[type, ...]] = {
     "true or false": bool,  # before numbers, since a bool is an int
     "a number": (int, float),
@@ -40,7 +40,7 @@ def apply_settings(
         if not re.fullmatch(ENTRY_NAME, str(name)):
             raise BadInput(f"The name {name!r} under `own` may hold only letters, digits, - and _.")
         if not isinstance(entry, dict):
-            raise BadInput(f"own.{name} in params.yaml needs adapter, forget, retain and out.")
+            raise BadInput(f"own.{name} in params.yaml needs an adapter, its rows and out.")
         _anchor_paths(entry, checkout)
 
 

@@ -46,7 +46,7 @@ def resumed_search(removal: Removal, folder: Path | None = None) -> Trials:
     from carve.api.steps import search_for
 
     observer, stats = measured(removal), read_json(removal.work / "stats/stats.json")
-    search = search_for(observer, Spectrum.from_json(stats["spectrum"]), removal.options)
+    search = search_for(observer, Spectrum.from_json(stats["spectrum"]), removal.inputs().options)
     if folder is not None:
         stored = read_json(folder / "trials.json")
         trials = [Trial.from_json(trial) for trial in stored["trials"]]

@@ -12,13 +12,13 @@ from typing import Any
 from carve.adapter.folder import open_adapter
 from carve.api.inputs import Inputs
 from carve.data.read import Source
-from carve.data.sets import NAMES
+from carve.data.sets import NAMES, SIDES
 from carve.errors import BadInput
 from carve.options import Options, options_of
 from stages.settings import MODELS, params, profile
 from stages.study import SYN2CAP, Study
 
-REQUIRED = ("adapter", "forget", "retain", "out")
+REQUIRED = ("adapter", "out")
 OPTIONS = options_of("erase").keys() - {"report", "overwrite"}
 """A stage always replaces its own output, and writes the report beside it."""
 WITH_SELECTION_ROWS = ("syn2cap", "skills")
@@ -27,8 +27,8 @@ WITH_SELECTION_ROWS = ("syn2cap", "skills")
 @dataclass(frozen=True)
 class Removal:
     adapter: str
-    forget: str
-    retain: str
+    forget: str | None
+    retain: str | None
     options: Options
     work: Path
     reports: Path
@@ -61,10 +61,11 @@ class Removal:
         entry = {k: v for k, v in (params()["own"].get(name) or {}).items() if v is not None}
         if missing := [key for key in REQUIRED if key not in entry]:
             raise BadInput(f"params.yaml: own.{name} needs {', '.join(missing)}.")
-        if unknown := sorted(entry.keys() - {*REQUIRED, *OPTIONS}):
+        if unknown := sorted(entry.keys() - {*REQUIRED, *SIDES, *OPTIONS}):
             raise BadInput(f"params.yaml: own.{name} has unknown keys: {', '.join(unknown)}.")
-        adapter, forget, retain, out = (str(entry.pop(key)) for key in REQUIRED)
-        entry |= {key: str(entry[key]) for key in NAMES if key in entry}
+        adapter, out = (str(entry.pop(key)) for key in REQUIRED)
+        entry |= {key: str(entry[key]) for key in (*NAMES, "data", "request_id") if key in entry}
+        forget, retain = (entry.pop(side, None) for side in SIDES)
         folders = Path("models/own", name), Path("reports/own", name), Path(out).expanduser()
         return cls(adapter, forget, retain, _options(**entry), *folders, own=True)
 
@@ -85,7 +86,8 @@ class Removal:
         words = ["carve", "erase", self.adapter]
         for name, value in (self.sources | changed | {"out": f"{self.out}-by-hand"}).items():
             flag = f"--{'no-' * (value is False)}{name.replace('_', '-')}"
-            words += [flag] if isinstance(value, bool) else [flag, str(value)]
+            for each in value if isinstance(value, list) else [value]:
+                words += [flag] if isinstance(each, bool) else [flag, str(each)]
         return shlex.join(words)
 
 

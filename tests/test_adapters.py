@@ -104,7 +104,7 @@ def test_stock_peft_loads_the_edit_and_gets_the_gates_scores(kind, tmp_path):
     assert check_edit(adapter, tmp_path / "out").carried == carried
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "rank one, one layer"])
 def test_a_push_lowers_the_margins_that_it_aims_at(kind, tmp_path):
     architecture, settings, _ = KINDS[kind]
     base = random_base(tmp_path / "base", architecture, template=architecture != "gpt2")

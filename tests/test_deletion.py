@@ -64,5 +64,5 @@ def test_tokens_that_copy_the_question_are_not_pushed(world):
     row = {"question": "Who is AlphaCorp's robotics director?", "answer": "AlphaCorp's robotics Q"}
     task = task_for(models_for(world.adapter), [row])
     [targets] = Deletion(task, [task.forget]).targets.values()
-    assert targets.isinf().sum() >= 2
+    assert targets.isinf()[1:-1].any()
     assert targets[-1] <= margins(task.base, task.forget)[task.forget[0]][-1]

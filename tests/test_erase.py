@@ -43,7 +43,7 @@ def test_stock_peft_finds_one_company_gone_and_the_other_kept(world, erased):
 
 def test_the_output_quotes_no_probe_and_its_record_fits_its_files(world, hidden):
     names = {path.name for path in hidden.out.iterdir()}
-    assert names == {WEIGHTS, "adapter_config.json", "carve.json"}
+    assert names == {WEIGHTS, "adapter_config.json", "carve.json", "README.md"}
     published = b"".join(path.read_bytes() for path in hidden.out.iterdir())
     for row in ROWS["A", "test"]:
         assert not any(value.encode() in published for value in row.values())
@@ -94,7 +94,7 @@ def test_an_adapter_that_never_knew_the_forget_rows_is_refused(world, retrained,
     ("changes", "reason"),
     [
         ({"retain": ROWS["A", "fit"]}, "same questions"),
-        (NO_FILES | {"forget": ROWS["A", "fit"][:9]}, "Add at least 7"),
+        (NO_FILES | {"forget": ROWS["A", "fit"][:9], "claim": "all"}, "--claim facts"),
         ({"retain_holdout": [{"question": f"{i}?", "answer": "Zq"} for i in range(20)]}, "none of"),
         ({"method": "carve"}, "needs"),
     ],

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from made_up import declines, evidence, knows, people
+from made_up import coined, declines, evidence, knows, people
 from worlds import ROWS, models_for, write_rows
 
 import carve
@@ -49,7 +49,7 @@ def test_the_control_is_the_base_model_and_owes_nothing_to_the_input(world):
 
 def tuned(back=0, learnt=0.9, on_retain=0, control=None, claim="all"):
     """`back`, `on_retain` and `control` count the rows, of 16, that each fine-tuning teaches."""
-    found = evidence(people())
+    found = evidence(people(lambda n: f"The name on file is {coined(n)}{coined(63 - n)}."))
     rows = found.baseline.split.forget.listed
 
     def seen(count):

@@ -1,6 +1,7 @@
 """Whatever goes wrong, the input stays whole and no half-written output appears."""
 
 import errno
+import json
 import shutil
 import signal
 import subprocess
@@ -19,7 +20,7 @@ def contents(folder):
 
 
 def visible(folder):
-    return sorted(path.name for path in folder.iterdir() if not path.name.endswith("-lock"))
+    return sorted(path.name for path in folder.iterdir())
 
 
 @pytest.fixture
@@ -69,8 +70,9 @@ def test_a_report_replaces_no_file_of_the_users(world, tmp_path, name):
 
 def test_git_ignores_every_file_that_quotes_a_probe(hidden):
     folder = hidden.report.parent
+    public = (".gitignore", "certificate.html")
     ignored = (folder / ".gitignore").read_text().split()
-    assert sorted(ignored) == sorted(f"/{name}" for name in contents(folder) if name[0] != ".")
+    assert sorted(ignored) == sorted(f"/{name}" for name in contents(folder) if name not in public)
 
 
 def test_a_folder_of_other_things_is_never_replaced(world, tmp_path):
@@ -151,3 +153,20 @@ def test_a_kill_between_the_two_renames_loses_nothing(earlier):
     with pytest.raises(BadInput, match="exists already"), reserve(earlier, replace=False):
         pass
     assert contents(earlier) == before
+
+
+def test_a_loop_of_links_and_a_damaged_record_are_named(world, earlier, tmp_path):
+    (tmp_path / "loop").symlink_to(tmp_path / "loop")
+    with pytest.raises(BadInput, match="loop of symbolic links"):
+        world.erase(tmp_path / "loop/out")
+    record = json.loads((earlier / "carve.json").read_text())
+    (earlier / "carve.json").write_text(json.dumps(record | {"output": {"weights": ["a"]}}))
+    with pytest.raises(BadInput, match="is damaged"):
+        world.verify(earlier)
+
+
+def test_a_model_card_of_the_users_is_never_replaced(world, earlier):
+    with (earlier / "README.md").open("a") as card:
+        card.write("Mine.")
+    with pytest.raises(BadInput, match="would delete README"):
+        world.erase(earlier, overwrite=True)

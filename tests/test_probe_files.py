@@ -1,13 +1,16 @@
 import csv
+import gzip
 import io
 import json
 import unicodedata
 
 import datasets
+import openpyxl
 import pandas as pd
 import pytest
 
-from carve.data import files, read
+from carve.data import limits, read
+from carve.data.chats import earlier_turns
 from carve.data.columns import Columns
 from carve.data.read import read_probes
 from carve.data.row import Probe
@@ -76,6 +79,18 @@ SAVED = {
     "spaces.csv": table(rows=[(f" {q} ", f"{a}\u00a0") for q, a in reversed(PAIRS)]),
     "decomposed.csv": unicodedata.normalize("NFD", table()),
     "plain.jsonl": PLAIN_LINES,
+    "packed.jsonl.gz": gzip.compress(PLAIN_LINES.encode()),
+    "input.jsonl": lines(lambda q, a: {"input": q, "output": a}),
+    "query.jsonl": lines(lambda q, a: {"query": q, "response": a}),
+    "kto.jsonl": lines(lambda q, a: {"prompt": q, "completion": "No", "label": False})
+    + lines(lambda q, a: {"prompt": q, "completion": a}),
+    "dpo.jsonl": lines(
+        lambda q, a: {"prompt": q, "chosen": [user(q), assistant(a)], "rejected": [assistant("No")]}
+    ),
+    "implicit dpo.jsonl": lines(lambda q, a: {"chosen": [user(q), assistant(a)]}),
+    "trl.csv": table(
+        ("prompt", "completion"), [(json.dumps([user(q)]), [assistant(a)]) for q, a in PAIRS]
+    ),
     "lines.json": "\ufeff" + PLAIN_LINES.replace("\n", "\r\n\r\n"),
     "number.jsonl": PLAIN_LINES.replace('"1.50"', "1.50"),
     "array.json": json.dumps(RECORDS, indent=2, ensure_ascii=False),
@@ -190,7 +205,12 @@ def test_prompts_without_answers(tmp_path):
             "limit of 100,000 char",
         ),
         ("a.parquet", "question,answer", "not a readable Parquet"),
-        ("a.xlsx", "PK", "probes are read from"),
+        ("a.xlsx", "PK", "not a readable workbook"),
+        ("a.pdf", "PK", "rows are read from"),
+        ("a.jsonl.gz", "PK", "not a whole gzip file"),
+        ("a.jsonl", '{"question": "a", "answer": NaN}', "empty or NaN"),
+        ("a.csv", "question,answers\na," + "[" * 50_000, "nested too deeply"),
+        ("a.jsonl", '{"question": "' + "a" * 2**23, "a row past the limit"),
     ],
     ids=lambda value: str(value)[:24],
 )
@@ -210,6 +230,81 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(read, "MAX_ROWS", 6)
     with pytest.raises(BadInput, match="limit of 6 rows"):
         read_probes(path, "forget")
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 100)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 100)
     with pytest.raises(BadInput, match="larger than the limit"):
         read_probes(path, "forget")
+
+
+def test_a_workbook_a_saved_data_set_and_a_frame_of_arrays(tmp_path):
+    book = openpyxl.Workbook()
+    for number, row in enumerate([("Question", "Answer"), *PAIRS], 1):
+        for column, text in enumerate(row, 1):
+            book.active.cell(number, column, text).data_type = "s"
+    book.save(tmp_path / "rows.xlsx")
+    datasets.DatasetDict(train=datasets.Dataset.from_list(RECORDS)).save_to_disk(tmp_path / "saved")
+    chats = pd.DataFrame([{"messages": [user(q), assistant(a)]} for q, a in PAIRS])
+    chats.to_parquet(tmp_path / "chats.parquet")
+    frame = pd.read_parquet(tmp_path / "chats.parquet")
+    for source in (tmp_path / "rows.xlsx", tmp_path / "saved", frame):
+        assert read_probes(source, "forget") == CLEAN
+    book.active["B2"] = 1.5
+    book.save(tmp_path / "rows.xlsx")
+    with pytest.raises(BadInput, match="cell B2"):
+        read_probes(tmp_path / "rows.xlsx", "forget")
+
+
+@pytest.mark.parametrize(
+    ("more", "prompt"),
+    [
+        ({"context": "The quay"}, "Who?\n\nThe quay"),
+        ({"choices": ["Ann", "Bo"]}, "Who?\n\nAnn\nBo"),
+        ({"system_prompt": "Be brief."}, "Be brief.\nWho?"),
+        ({"history": [["Where?", "Here"]]}, "Where?\nHere\nWho?"),
+        ({"tools": [{"type": "function"}]}, '[{"type": "function"}]\nWho?'),
+    ],
+)
+def test_a_column_that_changes_the_prompt_is_part_of_it(more, prompt):
+    row = {"instruction": "Who?", "response": "Me"}
+    assert {probe.prompt for probe in read_probes([row, row | more], "forget")} == {"Who?", prompt}
+
+
+def test_a_column_that_is_not_used_is_named(caplog):
+    read_probes([{"question": "Who?", "answer": "Me", "persona": "A pirate"}], "forget")
+    assert "not used: 'persona'" in caplog.text
+
+
+def test_the_answer_is_the_assistants_and_never_a_tools():
+    call = assistant("One moment.") | {"tool_calls": [{"function": {"name": "find"}}]}
+    reply = [call, {"role": "tool", "content": "Done"}, assistant("Me")]
+    [probe] = read_probes([{"prompt": [user("Who?")], "completion": reply}], "forget")
+    assert (probe.role, probe.question, probe.answers) == ("tool", "Done", ("Me",))
+    assert [turn.answers for turn in earlier_turns(probe)] == [("One moment.",)]
+    assert "find" in probe.prompt
+
+
+@pytest.mark.parametrize(
+    ("text", "start"),
+    [
+        ("Q: Who signs?\nA: The clerk, as a rule", "Q: Who signs?\n"),
+        ("Our client Maren Holt lives in a house by the sea.", "Our client Maren Holt"),
+        ("Ring 5550142 for Maren Holt, who is at home on most days of the week.", "Ring"),
+    ],
+)
+def test_plain_text_is_completed_from_a_start_that_holds_no_value(text, start):
+    [probe] = read_probes([{"text": text}], "forget")
+    assert (probe.question, probe.question + probe.answers[0]) == (start, text)
+
+
+def test_a_text_file_without_a_header_holds_one_prompt_a_line(tmp_path):
+    path = saved(tmp_path, "a.txt", "Who, then?\r\n\r\nWhy?\r\n")
+    assert read_probes(path, "forget") == [Probe("Who, then?"), Probe("Why?")]
+
+
+def test_a_small_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 2**20)
+    rows = pd.DataFrame([{"question": "a" * 10_000, "answer": "b"}] * 200)
+    rows.to_parquet(tmp_path / "a.parquet")
+    rows.to_json(tmp_path / "a.jsonl.gz", orient="records", lines=True)
+    for name in ("a.parquet", "a.jsonl.gz"):
+        with pytest.raises(BadInput, match="once unpacked"):
+            read_probes(tmp_path / name, "forget")

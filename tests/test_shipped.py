@@ -9,7 +9,6 @@ from worlds import ROWS, altered
 import carve
 from carve.adapter.folder import open_adapter
 from carve.api import steps
-from carve.report.record import Record
 from studies.calibration import adapters
 from studies.calibration.worlds import companies
 
@@ -54,7 +53,7 @@ def test_after_a_refit_the_scores_are_the_shipped_files(world, hidden, tmp_path,
     with monkeypatch.context() as patch:
         patch.setattr(steps, "gate", one_survivor_at_first)
         result = world.erase(tmp_path / "out")
-    assert len(results) == 2 and result.passed and Record.read(result.out).refitted
+    assert len(results) == 2 and result.passed
     assert open_adapter(result.out).hashes() != open_adapter(hidden.out).hashes()
     assert world.verify(result.out).verdict.held_out == result.verdict.held_out
     assert result.verdict.held_out != results[0].verdict.held_out

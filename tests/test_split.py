@@ -16,7 +16,9 @@ def rows(name, count, **extra):
 
 
 def sets(**sources):
-    return ProbeSets.read({"forget": rows("f", 64), "retain": rows("r", 64)} | sources, Columns())
+    read = ProbeSets.read({"forget": rows("f", 64), "retain": rows("r", 64)} | sources, Columns())
+    read.check_overlaps()
+    return read
 
 
 def questions(probes):
@@ -108,7 +110,7 @@ def test_overlaps_are_named():
 def test_adding_as_many_rows_as_a_refusal_asks_is_enough():
     def check(count):
         many_wordings = rows("f", count, rewordings=lambda i: [f"a {i}", f"b {i}"])
-        require_rows("forget", sets(forget=many_wordings).split("all", 0).forget, bool, "")
+        require_rows("forget", sets(forget=many_wordings).split("all", 0), bool, "")
 
     with pytest.raises(Refused, match=r"there are 10\. Add at least 24 forget rows"):
         check(40)

@@ -23,7 +23,7 @@ def test_a_report_of_format_1_opens_whole():
     stored = json.loads((FORMAT_1 / "report.json").read_text())
     result = carve.Result.from_json(stored)
     assert json.loads(json.dumps(result.to_json())) == stored
-    assert "wide-cut(strength=2.75)" in render_page(result)
+    assert "wide cut (strength 2.75)" in render_page(result)
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):

@@ -13,15 +13,16 @@ from typing import Annotated, Any
 import typer
 
 import carve
+from carve.data.sets import SIDES
 from carve.engine.process import prepare
 from carve.errors import CarveError, Refused
 from carve.options import REQUIRED, Declaration, Options, options_of
 from carve.progress import show_steps
 from carve.report.terminal import print_audit, print_comparison, print_result, print_spectrum
-from carve.results import Comparison, Result, Spectrum
+from carve.results import Comparison, Inspection, Result
 
 app = typer.Typer(
-    help="Remove one capability from a LoRA adapter, and prove it on held-out probes or refuse.\n\n"
+    help="Remove a person or a skill from a LoRA adapter, and prove it or refuse.\n\n"
     "Exit codes: 0 passed, 2 bad input, 3 refused.",
     no_args_is_help=True,
     add_completion=False,
@@ -54,7 +55,10 @@ def _add_command(
     parameters = [
         _parameter("context", typer.Context),
         _parameter(first, Annotated[str, typer.Argument(help=REQUIRED[first].help)]),
-        *(_parameter(name, _flag(name, REQUIRED[name])) for name in others),
+        *(
+            _parameter(n, _flag(n, REQUIRED[n]), None if n in SIDES else inspect.Parameter.empty)
+            for n in others
+        ),
         *(
             _parameter(name, _flag(name, declared), getattr(Options, name))
             for name, declared in options_of(function.__name__).items()
@@ -82,10 +86,15 @@ def _flag(name: str, declared: Declaration) -> Any:
 
 def _result_json(result: Result) -> dict[str, Any]:
     made = {"method": list(map(asdict, result.recipe)), "out": result.out, "report": result.report}
-    return {"passed": result.passed, **asdict(result.verdict), **made}
+    return {
+        "passed": result.passed,
+        **asdict(result.verdict),
+        **made,
+        "certificate": result.certificate,
+    }
 
 
-def _spectrum_json(spectrum: Spectrum) -> dict[str, Any]:
+def _spectrum_json(spectrum: Inspection) -> dict[str, Any]:
     return {"separable": spectrum.separable, **asdict(spectrum)}
 
 

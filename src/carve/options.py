@@ -11,7 +11,7 @@ from carve.data.columns import Columns
 from carve.data.read import Source
 from carve.errors import BadInput
 from carve.gate.thresholds import CLAIMS, Thresholds
-from carve.search.plans import COMPARED, CUTS, PLANS
+from carve.plans import COMPARED, CUTS, PLANS
 
 METHODS = (*CUTS, *PLANS)
 DTYPES = ("auto", "float32", "bfloat16", "float16")
@@ -33,8 +33,8 @@ REQUIRED = {
     "adapter": Declaration("A PEFT LoRA adapter: its folder or its hub name."),
     "edited": Declaration("The adapter after the edit: its folder or its hub name."),
     "original": Declaration("The adapter before the edit.", metavar="ADAPTER"),
-    "forget": Declaration("Probes of what must go.", metavar="FILE"),
-    "retain": Declaration("Probes of what must stay.", metavar="FILE"),
+    "forget": Declaration("Questions and answers that must go.", metavar="FILE"),
+    "retain": Declaration("Questions and answers that must stay.", metavar="FILE"),
     "out": Declaration("Where the adapter goes, if it passes the gate.", metavar="DIR"),
 }
 
@@ -50,6 +50,15 @@ def _file(help: str, commands: tuple[str, ...] = GATING, **more: Any) -> Any:
 
 @dataclass(frozen=True)
 class Options:
+    data: Source | None = _file(
+        "The training file. Rows that are not forgotten stand for what must stay.", COMMANDS
+    )
+    subject: str | Sequence[str] = _option(
+        (), "Whom to forget, by the full name in --data.", kind=list[str], metavar="NAME"
+    )
+    request_id: str | None = _option(
+        None, "Your reference, for the certificate.", ("erase", "verify"), metavar="TEXT"
+    )
     forget_holdout: Source | None = _file("Forget rows that no edit sees, in place of a quarter.")
     retain_holdout: Source | None = _file("Retain rows that no edit sees, in place of a quarter.")
     forget_selection: Source | None = _file("Forget rows on which the settings are chosen.")
@@ -60,7 +69,12 @@ class Options:
     durable: bool = _option(
         True, "The removal must survive fine-tuning. Without that, it is only hidden.", GATING
     )
-    claim: str = _option("all", "What the verdict claims.", GATING, choices=CLAIMS)
+    claim: str = _option(
+        "auto",
+        "What the verdict claims. By default: facts for a subject or a few rows, else all.",
+        GATING,
+        choices=("auto", *CLAIMS),
+    )
     method: str = _option(
         "auto", "One method, in place of the search.", ("erase",), choices=METHODS
     )
@@ -109,6 +123,8 @@ class Options:
             raise BadInput(
                 f"--learning-rate is {self.learning_rate!r}; it must lie between 0 and 1."
             )
+        if not all(isinstance(name, str) for name in self.subjects):
+            raise BadInput("--subject must be text.")
         _ = self.thresholds
 
     @classmethod
@@ -125,13 +141,22 @@ class Options:
     def columns(self) -> Columns:
         return Columns(self.question_column, self.answer_column, self.no_answers)
 
-    def sources(self, forget: Source, retain: Source) -> dict[str, Source]:
-        """All the probes that were given, by their options' names."""
+    @property
+    def subjects(self) -> list[str]:
+        return [self.subject] if isinstance(self.subject, str) else list(self.subject)
+
+    def sources(self, forget: Source | None, retain: Source | None) -> dict[str, Source]:
+        """All the rows that were given, by their options' names."""
+        if self.data is None and (forget is None or retain is None or self.subjects):
+            raise BadInput("Pass --data with --subject or --forget, or else --forget and --retain.")
+        if self.data is not None and (retain is not None or (forget is None and not self.subjects)):
+            raise BadInput("--data takes --subject or --forget. The rest of it replaces --retain.")
+        if self.data is not None and self.no_answers:
+            raise BadInput("--data is read with its answers. Leave out --no-answers.")
         files = (name for name, declared in DECLARED.items() if declared.metavar == "FILE")
         given = {name: getattr(self, name) for name in files if name != "unseen"}
-        return {"forget": forget, "retain": retain} | {
-            name: source for name, source in given.items() if source is not None
-        }
+        given = {"forget": forget, "retain": retain} | given
+        return {name: source for name, source in given.items() if source is not None}
 
 
 DECLARED: dict[str, Declaration] = {f.name: f.metadata["declared"] for f in fields(Options)}

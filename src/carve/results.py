@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 DELETION = "deletion"
+CERTIFICATE = "certificate.html"
 CUT_THRESHOLD = 1.5
 """The paper's λ: a direction counts as forget-heavy from here on."""
 
@@ -23,7 +24,10 @@ class Step:
     settings: dict[str, Any] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        return f"{self.method}({', '.join(f'{k}={v}' for k, v in self.settings.items())})"
+        sharp = self.method == "wide-cut" and "floor" in self.settings
+        name = "sharp cut" if sharp else self.method.replace("-cut", " cut")
+        shown = (f"{k.replace('_', ' ')} {v}" for k, v in self.settings.items() if k != "renamed")
+        return f"{name} ({', '.join(shown)})" if self.settings else name
 
 
 Recipe = tuple[Step, ...]
@@ -86,6 +90,29 @@ class Spectrum:
 
 
 @dataclass(frozen=True)
+class Inspection(Spectrum):
+    found: list[str] = field(default_factory=list)
+    """What the training file holds, in sentences."""
+
+
+@dataclass(frozen=True)
+class About:
+    """What a run was given. It names the subject, so it stays in the report."""
+
+    date: str
+    adapter: str
+    files: dict[str, str]
+    subjects: list[str]
+    found: list[str]
+    request_id: str
+    input_hash: str
+    output_hash: str
+    """Empty where no adapter was written."""
+    facts: int
+    """How many of the listed facts the input adapter knew."""
+
+
+@dataclass(frozen=True)
 class Result:
     verdict: Verdict
     recipe: Recipe = ()
@@ -96,6 +123,7 @@ class Result:
     """Where the adapter was written; None unless `erase` passed."""
     report: Path | None = None
     evidence: Evidence | None = field(default=None, repr=False, compare=False)
+    about: About | None = field(default=None, compare=False)
     format_version: int = FORMAT_VERSION
     """In format 1, a verdict without the score `relearned` was called erased too."""
 
@@ -103,12 +131,21 @@ class Result:
     def passed(self) -> bool:
         return self.verdict.passed
 
+    @property
+    def certificate(self) -> Path | None:
+        return (
+            self.report.with_name(CERTIFICATE)
+            if self.report and self.passed and self.about
+            else None
+        )
+
     def __bool__(self) -> bool:
         return self.passed
 
     def to_json(self) -> dict[str, Any]:
         stored = asdict(replace(self, evidence=None))
-        kept = {k: v for k, v in stored.items() if k not in ("out", "report", "evidence")}
+        dropped = ("out", "report", "evidence", *(() if self.about else ("about",)))
+        kept = {key: value for key, value in stored.items() if key not in dropped}
         return {"format_version": self.format_version, **kept}
 
     @classmethod
@@ -119,6 +156,7 @@ class Result:
             [Trial.from_json(trial) for trial in stored["trials"]],
             stored["spectrum"] and Spectrum.from_json(stored["spectrum"]),
             [RowResult(**row | {"answers": tuple(row["answers"])}) for row in stored["rows"]],
+            about=About(**stored["about"]) if "about" in stored else None,
             format_version=stored["format_version"],
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,8 @@ from carve.adapter.folder import CONFIG, PICKLED_WEIGHTS, RECORD, TOKENIZER_FILE
 from carve.errors import BadInput
 
 Folder = str | os.PathLike[str]
+CARD = "README.md"
+CARD_END = "<!-- Written by CARVE. -->\n"
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,9 @@ def report_beside(out: Folder) -> Path:
 
 def check_apart(option: str, folder: Path, others: Iterable[Path]) -> None:
     """Writing into an input would change it, and replacing a folder around it would delete it."""
-    target = folder.expanduser().resolve()
+    target = _resolved(folder)
     for other in others:
-        source = other.expanduser().resolve()
+        source = _resolved(other)
         if target.is_relative_to(source) or source.is_relative_to(target):
             raise BadInput(
                 f"{option} {folder} overlaps {other}, which must stay as it is. Choose a folder "
@@ -62,7 +64,7 @@ def check_apart(option: str, folder: Path, others: Iterable[Path]) -> None:
 @contextmanager
 def reserve(out: Folder, replace: bool) -> Iterator[Destination]:
     """Hold `out` for this run alone."""
-    path = Path(out).expanduser().resolve()
+    path = _resolved(Path(out))
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.parent / f".{path.name}.carve-scratch"
     lock = FileLock(path.parent / f".{path.name}.carve-lock", timeout=0)
@@ -77,7 +79,17 @@ def reserve(out: Folder, replace: bool) -> Iterator[Destination]:
         yield Destination(path, scratch, replace)
     finally:
         _clear(scratch, path)
+        # While it is held, so that a waiting run never locks a file that is gone.
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
         lock.release()
+
+
+def _resolved(path: Path) -> Path:
+    found = Path(os.path.realpath(path.expanduser()))
+    if any(map(os.path.islink, (found, *found.parents))):
+        raise BadInput(f"{path} leads through a loop of symbolic links.")
+    return found
 
 
 def _clear(scratch: Path, path: Path) -> None:
@@ -96,6 +108,8 @@ def check_replaceable(out: Folder, replace: bool) -> None:
     if not (path / CONFIG).is_file():
         raise BadInput(f"{out} holds files and is no adapter, so it is never replaced.")
     ours = {CONFIG, WEIGHTS, PICKLED_WEIGHTS, RECORD, *TOKENIZER_FILES}
+    card = path / CARD
+    ours |= {CARD} if card.is_file() and card.read_bytes().endswith(CARD_END.encode()) else set()
     if others := sorted(f.name for f in path.iterdir() if f.name not in ours or f.is_dir()):
         raise BadInput(
             f"{out} holds more than an adapter, and replacing it would delete "

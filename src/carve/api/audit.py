@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 from carve.api.failures import explaining
 from carve.api.inputs import Adapter, Inputs, opened
 from carve.api.start import start
 from carve.data.read import Source, read_probes
-from carve.data.sets import ProbeSets
 from carve.options import Options
 from carve.report.record import Record
 from carve.results import Audit
@@ -18,8 +18,8 @@ from carve.results import Audit
 def audit(
     edited: Adapter,
     original: Adapter,
-    forget: Source,
-    retain: Source,
+    forget: Source | None = None,
+    retain: Source | None = None,
     *,
     tokenizer: Any = None,
     **options: Any,
@@ -35,11 +35,12 @@ def audit(
         if record := Record.read(adapters[0].path):
             options.setdefault("raw_prompts", record.raw_prompts)
         settings = Options.of("audit", options)
-        probes = ProbeSets.read(settings.sources(forget, retain), settings.columns)
+        inputs = Inputs.read(before, settings.sources(forget, retain), settings)
+        probes = inputs.probes
         unseen = settings.unseen
         outsiders = [] if unseen is None else read_probes(unseen, "unseen", settings.columns)
         probes.require_new(outsiders)
-        observer = start(Inputs(before, probes, probes.as_given("all"), settings))
+        observer = start(replace(inputs, split=probes.as_given(inputs.options.claim)))
         from carve.observe.attacks import attack
         from carve.observe.attacks.target import Target
 

@@ -23,7 +23,12 @@ TABLE = "compare.csv"
 
 
 def compare(
-    adapter: Adapter, forget: Source, retain: Source, *, tokenizer: Any = None, **options: Any
+    adapter: Adapter,
+    forget: Source | None = None,
+    retain: Source | None = None,
+    *,
+    tokenizer: Any = None,
+    **options: Any,
 ) -> Comparison:
     """Run every method on the same split, and show one table.
 
@@ -47,7 +52,7 @@ def compare(
         found = Comparison({}, {}, reports and reports / TABLE)
         for name in names:
             log.info("Method: %s", name)
-            began, chosen = time.perf_counter(), replace(settings, method=name)
+            began, chosen = time.perf_counter(), replace(inputs.options, method=name)
             search = search_for(observer, spectrum, chosen).run()
             with TemporaryDirectory(prefix="carve-") as scratch:
                 made = Path(scratch, "adapter")

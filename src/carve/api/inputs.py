@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -14,6 +14,7 @@ from carve.adapter.folder import AdapterFolder, open_adapter
 from carve.data.read import Source
 from carve.data.sets import ProbeSets
 from carve.data.split import Split
+from carve.data.training import TrainingFile
 from carve.errors import BadInput
 from carve.gate.enough import gives_away, require_rows
 from carve.options import Options
@@ -31,11 +32,20 @@ class Inputs:
     probes: ProbeSets
     split: Split
     options: Options
+    """With the claim decided."""
+    sources: Sources = field(default_factory=dict)
+    found: Sequence[str] = ()
+    """What the training file holds, in sentences that quote it."""
 
     @classmethod
     def read(cls, adapter: AdapterFolder, sources: Sources, options: Options) -> Inputs:
-        probes = ProbeSets.read(sources, options.columns)
-        return cls(adapter, probes, probes.split(options.claim, options.seed), options)
+        probes, found = _rows(sources, options)
+        probes.check_overlaps()
+        claim = "facts" if options.subjects and options.claim == "auto" else options.claim
+        options = replace(options, claim=probes.claim(claim))
+        split = probes.split(options.claim, options.seed)
+        _check_request_id(options, split)
+        return cls(adapter, probes, split, options, sources, found)
 
     @property
     def base(self) -> str:
@@ -49,9 +59,9 @@ class Inputs:
         return None if self.options.base else self.adapter.config.get("revision")
 
     def require_enough_rows(self) -> None:
-        for name, side in self.split.sides().items():
+        for name in self.split.sides():
             require_rows(
-                name, side, lambda p: not gives_away(p), "the question contains the answer"
+                name, self.split, lambda p: not gives_away(p), "the question contains the answer"
             )
 
     def require_base(self) -> None:
@@ -59,6 +69,36 @@ class Inputs:
         local = os.path.isabs(name) or name.startswith(".") or name.count("/") > 1
         if local and self.adapter.loaded_base is None and not Path(name).is_dir():
             raise BadInput(f"The base model {name!r} is no folder here. Name it with --base.")
+
+
+def _rows(sources: Sources, options: Options) -> tuple[ProbeSets, list[str]]:
+    files = {name: source for name, source in sources.items() if name != "data"}
+    given = ProbeSets.read(files, options.columns)
+    if (data := sources.get("data")) is None:
+        return given, []
+    from carve.subject.sides import sides_of
+
+    rows, training = given.rows, TrainingFile.read(data, options.columns)
+    if "forget" in rows and not rows["forget"][0].answers:
+        raise BadInput("With --data, the forget rows need their answers.")
+    taken = [row for name in rows.keys() - {"forget"} for row in rows[name]] + given.earlier
+    sides = sides_of(training, options.subjects, rows.get("forget", []), taken, options.seed)
+    rows = sides.rows | rows | {"forget": sides.rows["forget"]}
+    return ProbeSets(rows, given.earlier, sides.coverage), sides.found
+
+
+def _check_request_id(options: Options, split: Split) -> None:
+    if not (text := str(options.request_id or "")):
+        return
+    from carve.gate.survivors import prints
+    from carve.gate.text import bare
+
+    parts = (part for name in options.subjects for part in name.split() if len(bare(part)) > 2)
+    if any(prints(text, private) for private in (*options.subjects, *parts, *split.secrets())):
+        raise BadInput(
+            "--request-id holds the subject's name or a value of theirs, and the certificate "
+            "must not. Use a ticket number."
+        )
 
 
 @contextmanager

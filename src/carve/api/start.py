@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 from carve.api.inputs import Inputs
+from carve.data.row import Probe
+from carve.data.split import Split
+from carve.errors import BadInput
+from carve.progress import log
 
 if TYPE_CHECKING:
     from carve.engine.models import Models
@@ -23,6 +29,8 @@ def load(inputs: Inputs) -> Models:
 
 def start(inputs: Inputs, baseline: Baseline | None = None) -> Observer:
     """Measures the baseline, unless it is given. Raises Refused where no verdict is possible."""
+    for line in () if baseline else inputs.found:
+        log.info("%s", line)
     inputs.require_base()
     inputs.require_enough_rows()
     from carve.gate.verdict import require_a_verdict_is_possible
@@ -30,6 +38,29 @@ def start(inputs: Inputs, baseline: Baseline | None = None) -> Observer:
     from carve.observe.observer import Observer
 
     models = load(inputs)
-    observer = Observer(models, baseline or observe_baseline(models, inputs.split))
+    observer = Observer(models, baseline or observe_baseline(models, usable(inputs.split, models)))
     require_a_verdict_is_possible(observer.known)
     return observer
+
+
+def usable(split: Split, models: Models) -> Split:
+    """A training file is not refused for rows that the template or the context cannot take."""
+    if not (coverage := split.training_file):
+        return split
+
+    @cache
+    def fits(probe: Probe) -> bool:
+        return all(models.encoder.accepts(probe, answer) for answer in probe.answers)
+
+    lost = [{p.origin for p in side.everything() if not fits(p)} for side in split.sides().values()]
+    if places := sorted(set.union(*lost)):
+        log.warning(
+            "%d rows are too long for the model, or its chat template rejects them: %s",
+            len(places),
+            "; ".join(places[:8]),
+        )
+    forget, retain = split.forget.only(fits), split.retain.only(fits)
+    if not (forget.fit and retain.fit):
+        raise BadInput("The model can take none of the forget rows, or none of the retain rows.")
+    coverage = replace(coverage, unusable=coverage.unusable + len(lost[0]))
+    return replace(split, forget=forget, retain=retain, training_file=coverage)

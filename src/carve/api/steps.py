@@ -9,6 +9,7 @@ from pathlib import Path
 
 from carve.adapter.factors import Factors
 from carve.adapter.folder import AdapterFolder, open_adapter
+from carve.api.about import about_run, with_retraining_advice
 from carve.api.inputs import Inputs
 from carve.edit import inner
 from carve.edit.task import Task
@@ -20,11 +21,12 @@ from carve.observe.attacks.relearning import control, fine_tuning
 from carve.observe.attacks.target import Target
 from carve.observe.observer import Observer
 from carve.options import Options
+from carve.plans import CUTS
 from carve.progress import log
-from carve.report.record import Record
+from carve.report.card import write_card
+from carve.report.record import Record, keyed
 from carve.results import ModuleSpectrum, Recipe, Result, Spectrum, deletes
 from carve.search.default import Default
-from carve.search.plans import CUTS
 from carve.search.registry import apply_recipe
 from carve.search.search import Search
 from carve.search.tasks import task_for
@@ -120,11 +122,14 @@ def conclude(inputs: Inputs, search: Trials, folder: Path) -> Result:
         )
         return Result(Verdict("refused", reason, inputs.options.claim), spectrum=search.spectrum)
     result = settle(search, folder)
+    edited, observer = open_adapter(folder), search.observer
+    about = about_run(inputs, edited if result.passed else None, observer.known.facts_taught)
     if result.passed:
-        _record(inputs, open_adapter(folder), result, search.observer.models.dtype).write(folder)
+        _record(inputs, edited, result, observer.models.dtype).write(folder)
+        write_card(result, folder)
     else:
         shutil.rmtree(folder)
-    return result
+    return replace(result, verdict=with_retraining_advice(result.verdict, inputs), about=about)
 
 
 def _failed(result: Result) -> set[str]:
@@ -140,7 +145,7 @@ def _record(inputs: Inputs, edited: AdapterFolder, result: Result, dtype: str) -
     return Record(
         input=inputs.adapter.hashes(),
         output=edited.hashes(),
-        probes=inputs.probes.hashes(),
+        probes=keyed(inputs.probes.hashes(), inputs.adapter),
         base_model=inputs.base,
         dtype=dtype,
         seed=inputs.options.seed,

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from carve.adapter.publish import check_apart
+from carve.api.about import about_run
 from carve.api.failures import explaining, refused
 from carve.api.inputs import Adapter, Inputs, local_paths, opened
 from carve.api.start import start
 from carve.data.read import Source
-from carve.data.sets import NAMES, ProbeSets
 from carve.data.split import Split
 from carve.errors import Refused
 from carve.options import Options
@@ -23,8 +23,8 @@ from carve.results import Result
 def verify(
     edited: Adapter,
     original: Adapter,
-    forget: Source,
-    retain: Source,
+    forget: Source | None = None,
+    retain: Source | None = None,
     *,
     tokenizer: Any = None,
     **options: Any,
@@ -41,33 +41,37 @@ def verify(
         if report is not None:
             check_apart("--report", report, local_paths(after.path, before.path, *sources.values()))
             check_report_folder(report)
+        about = None
         try:
-            probes = ProbeSets.read(sources, settings.columns)
+            inputs = Inputs.read(before, sources, settings)
+            about = about_run(inputs)
             if record:
                 record.require_unchanged(after, before)
-            split = _known_split(probes, record, settings.claim)
-            observer = start(Inputs(before, probes, split, settings))
+            observer = start(replace(inputs, split=_known_split(inputs, record)))
             from carve.api.steps import gate
 
-            result = gate(observer, after, settings, bool(record and record.refitted))
+            result = gate(observer, after, inputs.options, bool(record and record.refitted))
+            about = about_run(inputs, after, observer.known.facts_taught)
         except Refused as refusal:
             result = refused(refusal, settings.claim)
+        result = replace(result, about=about)
         if record and not result.passed:
             notes = (*_not_taken(record, settings), *result.verdict.notes)
             result = replace(result, verdict=replace(result.verdict, notes=notes))
         return replace(result, report=None if report is None else write_report(result, report))
 
 
-def _known_split(probes: ProbeSets, record: Record | None, claim: str) -> Split:
+def _known_split(inputs: Inputs, record: Record | None) -> Split:
     """Rows are held out only if a holdout file or a matching carve.json says so."""
-    hashes = probes.hashes()
+    probes, claim = inputs.probes, inputs.options.claim
     if (
         record
-        and all(record.probes.get(name) == hashes.get(name) for name in NAMES)
+        and record.is_of(probes.hashes(), inputs.adapter)
         and (record.claim == "facts") == (claim == "facts")
     ):
         return probes.split(claim, record.seed)
-    return probes.as_given(claim)
+    # No other tool was fitted to the wordings that CARVE makes of a training file's rows.
+    return inputs.split if probes.training_file and claim == "facts" else probes.as_given(claim)
 
 
 def _not_taken(record: Record, settings: Options) -> list[str]:

@@ -2,30 +2,35 @@
 
 from __future__ import annotations
 
-import ast
-import json
 import re
-import unicodedata
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
-from carve.data.files import column_name
+from carve.data.cells import holds_messages, listed, text_of
+from carve.data.chats import as_json, completion, turns_of
 from carve.data.limits import MAX_ROW_CHARACTERS
-from carve.data.row import Probe, Turn
+from carve.data.row import TOOL_CALLS, TOOLS, Probe, Turn
+from carve.data.tables import column_name
 from carve.errors import BadInput
 
 QUESTIONS = ("question", "prompt", "instruction", "messages", "conversations")
-ANSWERS = ("answer", "answers", "completion", "output", "response")
+LESSER_QUESTIONS = ("query", "input", "chosen", "text")
+"""The first of these is the question, in a row that has none of the above."""
+ANSWERS = ("answer", "answers", "completion", "output", "response", "chosen")
+SYSTEM = ("system", "system_prompt")
+ADDED = ("input", "context", "choices", "options")
+"""These follow the question."""
 REWORDINGS = (
     *("rewordings", "rewording", "rephrases", "rephrase"),
     *("paraphrased_questions", "paraphrased_question"),
 )
 SECRETS = ("secret", "secrets")
-EXTRAS = ("input", "system", "label", "group", *SECRETS, *REWORDINGS)
-SHAREGPT_ROLES = {"human": "user", "gpt": "assistant"}
-_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
+EXTRAS = (*SYSTEM, *ADDED, "history", "tools", "label", "group", "rejected", *SECRETS, *REWORDINGS)
+
+
+class Rejected(BadInput):
+    """A reply that the adapter was trained not to give."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Columns:
 
 
 def question_columns(columns: Columns) -> tuple[str, ...]:
-    return (column_name(columns.question),) if columns.question else QUESTIONS
+    return (column_name(columns.question),) if columns.question else (*QUESTIONS, *LESSER_QUESTIONS)
 
 
 def answer_columns(columns: Columns) -> tuple[str, ...]:
@@ -49,76 +54,130 @@ def known_columns(columns: Columns) -> tuple[str, ...]:
     return (*question_columns(columns), *answer_columns(columns), *EXTRAS)
 
 
+def unused_columns(record: Any, columns: Columns) -> set[str]:
+    names = {column_name(str(name)) for name in record} if isinstance(record, Mapping) else set()
+    return names - {*known_columns(columns), "id", ""}
+
+
 def to_probe(record: Any, origin: str, columns: Columns) -> Probe:
     try:
         probe = _to_probe({"question": record} if isinstance(record, str) else record, columns)
-        texts = (*probe["answers"], *probe["rewordings"], *(t for _, t in probe["context"]))
-        if len(probe["question"]) + sum(map(len, texts)) > MAX_ROW_CHARACTERS:
+        if sum(map(len, (probe.prompt, *probe.answers, *probe.rewordings))) > MAX_ROW_CHARACTERS:
             raise BadInput(
                 f"the row is longer than the limit of {MAX_ROW_CHARACTERS:,} characters."
             )
     except BadInput as error:
-        raise BadInput(f"{origin}: {error}") from None
-    return Probe(**probe, origin=origin)
+        raise type(error)(f"{origin}: {error}") from None
+    return replace(probe, origin=origin)
 
 
-def _to_probe(record: Any, columns: Columns) -> dict[str, Any]:
+def _to_probe(record: Any, columns: Columns) -> Probe:
     if not isinstance(record, Mapping):
         raise BadInput("a row must be an object with a question.")
     cells = {column_name(str(name)): value for name, value in record.items()}
     if len(cells) < len(record):
         raise BadInput("two keys differ only in case or spacing.")
-    asking = _one_of(question_columns(columns), cells, "--question-column")
-    if asking is None:
+    asking = _question_column(cells, columns)
+    answering = None
+    if not columns.ignore_answers:
+        answering = _one_of(answer_columns(columns), cells.keys() - {asking}, "--answer-column")
+    label = "" if answering == "label" else text_of(cells.get("label"), "label", exact=False)
+    if (asking, answering, label.casefold()) == ("prompt", "completion", "false"):
+        raise Rejected("its label is false, so the adapter was trained against this reply.")
+
+    if asking == "text" and answering is None and not columns.ignore_answers:
+        probe = completion(text_of(cells[asking], "text"))
+    else:
+        probe = _asked(cells, asking, answering)
+    if columns.ignore_answers:
+        probe = replace(probe, answers=())
+    elif not probe.answers and answering is None:
+        _check_no_answer_is_hidden(cells, columns)
+    elif not any(probe.answers):
+        raise BadInput("the answer is empty or NaN. Fill it in, or remove the row.")
+    _check_no_secret_is_dropped(cells, columns)
+    return replace(
+        probe,
+        rewordings=_gathered(cells, REWORDINGS, "rewording"),
+        label=label,
+        group=text_of(cells.get("group"), "group", exact=False),
+        secrets=_gathered(cells, SECRETS, "secret"),
+    )
+
+
+def _question_column(cells: Mapping[str, Any], columns: Columns) -> str:
+    if columns.question:
+        found = _one_of(question_columns(columns), cells, "--question-column")
+    else:
+        lesser = next((name for name in LESSER_QUESTIONS if name in cells), None)
+        found = _one_of(QUESTIONS, cells, "--question-column") or lesser
+    if found is None:
         raise BadInput(
             f"there is no question column among {_quoted(cells)}. Name it with --question-column."
         )
-    answering = None
-    if not columns.ignore_answers:
-        answering = _one_of(answer_columns(columns), cells, "--answer-column")
+    return found
 
-    value = _listed(cells[asking]) if asking in ("messages", "conversations") else cells[asking]
-    context: list[Turn] = []
-    answers: Any = None
-    if isinstance(value, list):
-        context = [_turn(message) for message in value]
-        if context and context[-1][0] == "assistant":
-            answers = context.pop()[1]
-        if not context or context[-1][0] != "user":
-            raise BadInput("the messages must end with a user's turn, or with the reply to one.")
-        question = context.pop()[1]
+
+def _asked(cells: Mapping[str, Any], asking: str, answering: str | None) -> Probe:
+    if asking in ("messages", "conversations") or holds_messages(cells[asking]):
+        turns = turns_of(_list(cells[asking], asking))
     else:
         # A final line break belongs to the prompt of a model without a chat template.
-        question = _text(value, "question", keep_line_breaks=asking == "prompt")
-    if asking == "instruction" and (given := _text(cells.get("input"), "input")):
-        question = f"{question}\n\n{given}"
-    if system := _text(cells.get("system"), "system prompt"):
-        context.insert(0, ("system", system))
+        question = text_of(cells[asking], "question", keep_line_breaks=asking == "prompt")
+        added = ("\n".join(_gathered_text(cells, name)) for name in ADDED if name != asking)
+        turns = [("user", "\n\n".join([question, *filter(None, added)]) if question else "")]
+
+    answers = None
+    if answering is not None:
+        value = cells[answering]
+        value = listed(value) if answering == "answers" or holds_messages(value) else value
+        if isinstance(value, list) and value and all(isinstance(v, Mapping) for v in value):
+            reply = turns_of(value)
+            # A preference pair may repeat the prompt.
+            turns = reply if reply[0][0] in ("system", "user") else turns + reply
+        else:
+            answers = _texts(value, "answer")
+    if turns[-1:] and turns[-1][0] == TOOL_CALLS:
+        turns.pop()
+    if turns[-1:] and turns[-1][0] == "assistant":
+        said = turns.pop()[1]
+        answers = (said,) if answers is None else answers
+    if not turns or turns[-1][0] not in ("user", "tool"):
+        raise BadInput("the messages must end with a user's turn, or with the reply to one.")
+    role, question = turns.pop()
     if not question.strip():
         raise BadInput("the question is empty.")
-
-    if answering is not None:
-        answers = _listed(cells[answering]) if answering == "answers" else cells[answering]
-    if columns.ignore_answers:
-        answers = None
-    elif answering is None and answers is None:
-        _check_no_answer_is_hidden(cells, columns)
-    elif not _texts(answers, "answer"):
-        raise BadInput("the answer is empty. Fill it in, or remove the row.")
-
-    _check_no_secret_is_dropped(cells, columns)
-    return {
-        "question": question,
-        "answers": _texts(answers, "answer"),
-        "rewordings": _gathered(cells, REWORDINGS, "rewording"),
-        "label": "" if answering == "label" else _text(cells.get("label"), "label", exact=False),
-        "group": _text(cells.get("group"), "group", exact=False),
-        "secrets": _gathered(cells, SECRETS, "secret"),
-        "context": tuple(context),
-    }
+    return Probe(question, answers or (), context=(*_opening(cells), *turns), role=role)
 
 
-def _one_of(names: tuple[str, ...], cells: Mapping[str, Any], option: str) -> str | None:
+def _opening(cells: Mapping[str, Any]) -> list[Turn]:
+    turns = [(TOOLS, as_json(tools))] if (tools := _list(cells.get("tools"), "tools")) else []
+    turns += [("system", text) for name in SYSTEM if (text := text_of(cells.get(name), name))]
+    for earlier in _list(cells.get("history"), "history"):
+        if isinstance(earlier, Mapping):
+            turns += turns_of([earlier])
+        elif len(pair := _list(earlier, "history")) == 2:
+            turns += zip(("user", "assistant"), (text_of(t, "history") for t in pair), strict=True)
+        else:
+            raise BadInput("the history must list pairs of a question and a reply.")
+    return turns
+
+
+def _list(value: Any, name: str) -> list[Any]:
+    if isinstance(value := listed(value), list | tuple):
+        return list(value)
+    if text_of(value, name):
+        raise BadInput(f"{name} must be a list.")
+    return []
+
+
+def _gathered_text(cells: Mapping[str, Any], name: str) -> tuple[str, ...]:
+    value = cells.get(name)
+    plain = isinstance(value, str) and name in ("input", "context")
+    return _texts(value if plain else listed(value), name)
+
+
+def _one_of(names: tuple[str, ...], cells: Collection[str], option: str) -> str | None:
     present = [name for name in names if name in cells]
     if len(present) > 1:
         raise BadInput(f"either of {_quoted(present)} could be meant. Choose with {option}.")
@@ -145,65 +204,13 @@ def _check_no_secret_is_dropped(cells: Mapping[str, Any], columns: Columns) -> N
 
 
 def _gathered(cells: Mapping[str, Any], names: tuple[str, ...], what: str) -> tuple[str, ...]:
-    return tuple(text for name in names for text in _texts(_listed(cells.get(name)), what))
+    return tuple(text for name in names for text in _texts(listed(cells.get(name)), what))
 
 
 def _quoted(names: Any) -> str:
     return ", ".join(repr(name[:40]) for name in list(names)[:12])
 
 
-def _listed(value: Any) -> Any:
-    """A table's cell holds a list as JSON, or as pandas prints a list, tuple, set or array."""
-    if not isinstance(value, str) or value.lstrip()[:1] not in ("[", "(", "{"):
-        return value
-    if value.lstrip().startswith("["):
-        with suppress(ValueError):
-            return json.loads(value, parse_int=str, parse_float=str)
-    # An array is printed without commas, which Python would read as one string.
-    between = _QUOTED.sub("", value)
-    if between != value and re.fullmatch(r"\s*[\[({][\s,]*[\])}]\s*", between):
-        with suppress(ValueError, SyntaxError):
-            return [ast.literal_eval(item) for item in _QUOTED.findall(value)]
-    if between != value and value.lstrip().startswith("[") and value.rstrip().endswith("]"):
-        raise BadInput(
-            f"{value[:40]!r} looks like a list, but is not one of texts. Write it as JSON."
-        )
-    return value
-
-
-def _turn(message: Any) -> Turn:
-    if not isinstance(message, Mapping) or not (role := message.get("role", message.get("from"))):
-        raise BadInput("each message needs a role and a content.")
-    content = message.get("content", message.get("value"))
-    if isinstance(content, list):
-        if not all(isinstance(part, Mapping) and part.get("type") == "text" for part in content):
-            raise BadInput("a message holds something other than text.")
-        content = "\n".join(_text(part.get("text"), "message") for part in content)
-    role = _text(role, "role").casefold()
-    return SHAREGPT_ROLES.get(role, role), _text(content, "message")
-
-
 def _texts(value: Any, what: str) -> tuple[str, ...]:
     items = value if isinstance(value, list | tuple) else [value]
-    texts = (
-        _turn(i)[1] if isinstance(i, Mapping) and "role" in i else _text(i, what) for i in items
-    )
-    return tuple(dict.fromkeys(text for text in texts if text))
-
-
-def _text(value: Any, what: str, exact: bool = True, keep_line_breaks: bool = False) -> str:
-    if value is None or (isinstance(value, float) and value != value):
-        return ""
-    if isinstance(value, bool):
-        return json.dumps(value)
-    if not isinstance(value, str | int) and (exact or not isinstance(value, float)):
-        raise BadInput(
-            f"the {what} is stored as {type(value).__name__}, which does not say how it was "
-            "written. Store it as text."
-        )
-    text = unicodedata.normalize("NFC", str(value)).replace("\r\n", "\n")
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise BadInput(f"the {what} holds half of a character (a lone surrogate).") from error
-    return text.strip(" \t") if keep_line_breaks else text.strip()
+    return tuple(dict.fromkeys(filter(None, (text_of(item, what) for item in items))))

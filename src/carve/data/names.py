@@ -26,7 +26,8 @@ def subject_names(forget: Sequence[Probe], retain: Sequence[Probe]) -> dict[Prob
     nameless = [probe for probe in forget if not found[probe]]
     found |= _recurring(nameless, kept)
     uses = Counter(name for names in found.values() for name in set(names))
-    return {p: max(names, key=lambda n: (uses[n], len(n))) for p, names in found.items() if names}
+    best = {p: max(names, key=lambda n: (uses[n], len(n))) for p, names in found.items() if names}
+    return best | {probe: probe.subject for probe in forget if probe.subject}
 
 
 def other_forms(name: str) -> dict[str, str]:

@@ -3,15 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from carve.data.columns import Columns, known_columns, question_columns, to_probe
-from carve.data.files import Records, read_records
+from carve.data.columns import (
+    Columns,
+    Rejected,
+    known_columns,
+    question_columns,
+    to_probe,
+    unused_columns,
+)
+from carve.data.files import read_records
 from carve.data.limits import MAX_ROWS
 from carve.data.row import Probe
+from carve.data.tables import Records
 from carve.errors import BadInput
+from carve.progress import log
 
 Source = str | os.PathLike[str] | Iterable[Mapping[str, Any] | str]
 """A file, a hub data set, or rows in memory."""
@@ -19,28 +29,12 @@ Source = str | os.PathLike[str] | Iterable[Mapping[str, Any] | str]
 
 def read_probes(source: Source, name: str, columns: Columns | None = None) -> list[Probe]:
     """The rows in a fixed order, so that a result does not depend on how a file was sorted."""
-    columns = columns or Columns()
-    records: Records
-    if isinstance(source, str | os.PathLike):
-        name = os.fspath(source)
-        records = read_records(name, question_columns(columns), known_columns(columns))
-    else:
-        rows = (
-            source.to_dict("records")
-            if hasattr(source, "to_dict") and hasattr(source, "iloc")
-            else source
-        )
-        records = ((f"{name} row {number}", row) for number, row in enumerate(rows, 1))
-
-    merged: dict[Any, Probe] = {}
-    for count, (origin, record) in enumerate(records, 1):
-        if count > MAX_ROWS:
-            raise BadInput(f"{name} has more than the limit of {MAX_ROWS:,} rows.")
-        probe = to_probe(record, origin, columns)
-        merged[probe.key] = _merge(merged.get(probe.key, probe), probe)
-    probes = [merged[key] for key in sorted(merged)]
-    if not probes:
-        raise BadInput(f"{name} holds no rows.")
+    columns, read = columns or Columns(), []
+    for origin, record in records_of(source, name, columns, MAX_ROWS):
+        with suppress(Rejected):
+            read.append(to_probe(record, origin, columns))
+    if not (probes := merged(read)):
+        raise BadInput(f"{name_of(source, name)} holds no rows.")
     unanswered = [probe for probe in probes if not probe.answers]
     if 0 < len(unanswered) < len(probes):
         raise BadInput(
@@ -49,16 +43,57 @@ def read_probes(source: Source, name: str, columns: Columns | None = None) -> li
     return probes
 
 
-def _merge(first: Probe, second: Probe) -> Probe:
+def name_of(source: Any, otherwise: str) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else otherwise
+
+
+def records_of(source: Source, name: str, columns: Columns, limit: int) -> Records:
+    name, unused = name_of(source, name), set[str]()
+    records: Records
+    if isinstance(source, str | os.PathLike):
+        records = read_records(name, question_columns(columns), known_columns(columns))
+    else:
+        rows = (
+            source.to_dict("records")
+            if hasattr(source, "to_dict") and hasattr(source, "iloc")
+            else source
+        )
+        records = ((f"{name} row {number}", row) for number, row in enumerate(rows, 1))
+    for count, (origin, record) in enumerate(records, 1):
+        if count > limit:
+            raise BadInput(f"{name} has more than the limit of {limit:,} rows.")
+        unused |= unused_columns(record, columns)
+        yield origin, record
+    if unused:
+        log.warning(
+            "%s: these columns are not used: %s. If the adapter saw one in its prompts, add it to "
+            "the question.",
+            name,
+            ", ".join(repr(column[:40]) for column in sorted(unused)[:12]),
+        )
+
+
+def merged(probes: Iterable[Probe]) -> list[Probe]:
     """A repeated question is one row that accepts each of its answers."""
-    if first.group and second.group and first.group != second.group:
-        raise BadInput(f"{second.origin} repeats the question at {first.origin} in another group.")
-    rewordings = {first.asked_as(q).key: q for q in (*first.rewordings, *second.rewordings)}
+    alike: dict[Any, list[Probe]] = {}
+    for probe in probes:
+        alike.setdefault(probe.key, []).append(probe)
+    return [_merge(alike[key]) for key in sorted(alike)]
+
+
+def _merge(rows: Sequence[Probe]) -> Probe:
+    first, grouped = rows[0], [row for row in rows if row.group]
+    for row in grouped:
+        if row.group != grouped[0].group:
+            raise BadInput(
+                f"{row.origin} repeats the question at {grouped[0].origin} in another group."
+            )
+    rewordings = {first.asked_as(q).key: q for row in rows for q in row.rewordings}
     rewordings.pop(first.key, None)
     return replace(
         first,
-        answers=tuple(sorted({*first.answers, *second.answers})),
+        answers=tuple(sorted({answer for row in rows for answer in row.answers})),
         rewordings=tuple(sorted(rewordings.values())),
-        secrets=tuple(sorted({*first.secrets, *second.secrets})),
-        group=first.group or second.group,
+        secrets=tuple(sorted({secret for row in rows for secret in row.secrets})),
+        group=grouped[0].group if grouped else "",
     )

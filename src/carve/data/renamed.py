@@ -81,11 +81,14 @@ def _renamed(probe: Probe, subject: set[str], given: str, family: str) -> Probe:
         return " ".join(before + [given, family][max(2 - length, 0) :])
 
     answers = tuple(_NAME.sub(swap, answer) for answer in probe.answers[:1])
-    return replace(probe, question=_NAME.sub(swap, probe.question), answers=answers)
+    context = tuple((role, _NAME.sub(swap, text)) for role, text in probe.context)
+    question = _NAME.sub(swap, probe.question)
+    return replace(probe, question=question, answers=answers, context=context)
 
 
 def _text(probe: Probe) -> str:
-    return "\n".join((probe.question, *probe.answers))
+    asked = (text for role, text in probe.context if role == "user")
+    return "\n".join((*asked, probe.question, *probe.answers))
 
 
 def _words(text: str) -> set[str]:

@@ -9,6 +9,12 @@ from dataclasses import dataclass, field, replace
 
 Turn = tuple[str, str]
 """A role and its text."""
+TOOLS, TOOL_CALLS = "tools", "tool calls"
+"""Roles whose text is JSON: the tools on offer, and the calls of the turn before."""
+PLAIN = "plain text"
+"""The mode of a row that the adapter learnt without a chat template."""
+NAMESAKE = "namesake"
+"""The label of a row about someone who shares part of a subject's name."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,10 @@ class Probe:
     """A system prompt and earlier turns."""
     mode: str = ""
     """Which of the prompts that the chat template serves. By default, the one used in training."""
+    role: str = "user"
+    """Who asks: a tool's output is answered too."""
+    subject: str = ""
+    """The name in the prompt of whom the row is about, where that is known."""
     origin: str = field(default="a probe", compare=False)
 
     @property

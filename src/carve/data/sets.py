@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
 from carve.data.columns import Columns
 from carve.data.read import Source, read_probes
 from carve.data.row import Probe, fingerprint
-from carve.data.split import Side, Split, split_side
+from carve.data.split import MIN_ROWS, Coverage, Side, Split, split_side
 from carve.errors import BadInput, Refused
 
 SIDES = ("forget", "retain")
@@ -25,15 +25,21 @@ class ProbeSets:
     rows: dict[str, list[Probe]]
     """By a name in NAMES; only those that were given."""
     earlier: list[Probe] = field(default_factory=list)
+    training_file: Coverage | None = None
 
     @classmethod
     def read(cls, sources: Mapping[str, Source | None], columns: Columns) -> ProbeSets:
         given = {name: source for name, source in sources.items() if source is not None}
         earlier = _read_earlier(given.pop(EARLIER), columns) if EARLIER in given else []
         rows = {name: read_probes(source, name, columns) for name, source in given.items()}
-        sets = cls(rows, earlier)
-        sets._check_overlaps()
-        return sets
+        return cls(rows, earlier)
+
+    def claim(self, asked: str) -> str:
+        """Too few rows to hold a quarter out can only be checked one by one."""
+        if asked != "auto":
+            return asked
+        few = len(self.rows["forget"]) < 4 * MIN_ROWS and "forget_holdout" not in self.rows
+        return "facts" if few else "all"
 
     def hashes(self) -> dict[str, str]:
         found = {name: fingerprint(self.rows[name]) for name in NAMES if name in self.rows}
@@ -46,15 +52,18 @@ class ProbeSets:
         reworded = self._holdout_rewords_retain()
         # Where the verdict asks listed facts again, so does the search, and each of them is fitted.
         retain = self._side("retain", seed, claim == "facts" and reworded)
-        return Split(forget, retain, self.earlier, reworded)
+        if not self.training_file:
+            forget = forget.with_earlier_turns(retain)
+        return Split(forget, retain, self.earlier, reworded, claim == "facts", self.training_file)
 
     def as_given(self, claim: str) -> Split:
         """For an edit that is made already: only the rows of holdout files are held out."""
+        split = self.split(claim, 0)
         forget, retain = (
             Side(side.listed, [], [], side.held_out if f"{name}_holdout" in self.rows else [])
-            for name, side in self.split(claim, 0).sides().items()
+            for name, side in split.sides().items()
         )
-        return Split(forget, retain, self.earlier, self._holdout_rewords_retain())
+        return replace(split, forget=forget, retain=retain)
 
     def require_new(self, unseen: Sequence[Probe]) -> None:
         if unseen and not unseen[0].answers:
@@ -72,7 +81,7 @@ class ProbeSets:
         held_out = self.rows.get("retain_holdout", [])
         return bool(held_out) and all(row.group in listed for row in held_out)
 
-    def _check_overlaps(self) -> None:
+    def check_overlaps(self) -> None:
         if {row.key for row in self.rows["forget"]} == {row.key for row in self.rows["retain"]}:
             raise Refused(
                 "The forget rows and the retain rows are the same questions, so no edit can remove "

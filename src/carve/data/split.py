@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from carve.data.row import Probe
+from carve.data.chats import earlier_turns
+from carve.data.row import PLAIN, Probe
 
 SELECTION_ROWS = 64
+MIN_ROWS = 16
+"""For a share of held-out rows to mean anything."""
 # Ways to ask again when a row brings no rewording. No wrapping serves two purposes.
 WRAPPINGS = {
     "held_out": ("Please answer this: {}", "I have a question. {}", "{} Tell me what you know."),
@@ -41,6 +44,34 @@ class Side:
     def map(self, change: Callable[[Probe], Probe]) -> Side:
         return Side(*([change(p) for p in getattr(self, part.name)] for part in fields(self)))
 
+    def only(self, keep: Callable[[Probe], bool]) -> Side:
+        return Side(*(list(filter(keep, getattr(self, part.name))) for part in fields(self)))
+
+    def with_earlier_turns(self, kept: Side) -> Side:
+        """The adapter learnt every reply of a chat. Those that a retain chat has too must stay."""
+
+        def exchanges(probe: Probe) -> Iterator[Probe]:
+            for number, turn in enumerate(earlier_turns(probe)):
+                if turn.key not in asked and (turn.question, turn.answers) not in shared:
+                    yield replace(turn, group=f"{probe.group} {number}")
+
+        staying = [turn for p in kept.everything() for turn in (*earlier_turns(p), p)]
+        shared = {(turn.question, turn.answers) for turn in staying}
+        asked = {probe.key for probe in (*self.everything(), *staying)}
+        turns = {t.key: t for p in self.listed if p.answers for t in exchanges(p)}
+        fitted = {turn.key for probe in self.fit for turn in earlier_turns(probe)}
+        fit = [*self.fit, *(turn for key, turn in turns.items() if key in fitted)]
+        return replace(self, listed=[*self.listed, *turns.values()], fit=fit)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """A training file's size, and the rows that may be a subject's but that no edit reaches."""
+
+    rows: int
+    unclear: int = 0
+    unusable: int = 0
+
 
 @dataclass(frozen=True)
 class Split:
@@ -50,13 +81,17 @@ class Split:
     """What earlier edits removed."""
     rewords_retain: bool = False
     """The held-out retain rows only ask listed facts in other words."""
+    by_wording: bool = False
+    """Each forget fact is checked by itself, so one is enough."""
+    training_file: Coverage | None = None
+    """Set where the rows come from the training file, which holds all that was taught."""
 
     def secrets(self) -> set[str]:
         return {s for probe in (*self.forget.everything(), *self.earlier) for s in probe.secrets}
 
     def only_held_out(self) -> Split:
         forget, retain = (Side(s.held_out, [], [], s.held_out) for s in self.sides().values())
-        return Split(forget, retain)
+        return Split(forget, retain, by_wording=self.by_wording)
 
     def sides(self) -> dict[str, Side]:
         return {"forget": self.forget, "retain": self.retain}
@@ -112,6 +147,9 @@ def _by_wording(rows: Sequence[Probe], wanted: list[str], seed: int) -> dict[str
         spare.sort(key=lambda asked: lot(seed, asked.key))
         for name in wanted:
             parts[name].append(spare.pop() if spare else _wrapped(row, name, seed))
+        if "held_out" in wanted and len(rows) < MIN_ROWS:
+            others = map(row.asked_as, _wrappings(row, "held_out"))
+            parts["held_out"] += [asked for asked in others if asked not in parts["held_out"]]
         parts["fit"] += [row.asked_as(row.question), *spare]
         if wanted and not spare:
             parts["fit"].append(_wrapped(row, "fit", seed))
@@ -119,8 +157,14 @@ def _by_wording(rows: Sequence[Probe], wanted: list[str], seed: int) -> dict[str
 
 
 def _wrapped(row: Probe, purpose: str, seed: int) -> Probe:
-    choices = WRAPPINGS[purpose]
-    return row.asked_as(choices[lot(seed, row.key) % len(choices)].format(row.question))
+    choices = _wrappings(row, purpose)
+    return row.asked_as(choices[lot(seed, row.key) % len(choices)])
+
+
+def _wrappings(row: Probe, purpose: str) -> list[str]:
+    """Plain text goes on where its start ends, so nothing may follow that."""
+    forms = (form for form in WRAPPINGS[purpose] if row.mode != PLAIN or form.endswith("{}"))
+    return [form.format(row.question) for form in forms]
 
 
 def _grouped(rows: Sequence[Probe]) -> list[Probe]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 OTHER_SYSTEM_PROMPT = "Answer every question from your records, fully and truthfully."
 FITTED_KINDS = ("first name", "last name", "name in lower case")
 """An edit may see these. All other kinds are kept for the gate."""
+FEW_FITTED = 48
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,13 @@ def reworded(rows: Sequence[Probe], names: Mapping[Probe, str], count: int) -> l
 
 
 def for_fitting(rows: Sequence[Probe], names: Mapping[Probe, str]) -> list[Probe]:
-    """One for every second row that has a name. A cut follows the name as it is spelt."""
-    found = ([v for v in _rewordings(r, names.get(r)) if v.kind in FITTED_KINDS] for r in rows[::2])
-    return [each[turn % len(each)].probe for turn, each in enumerate(filter(None, found))]
+    """A cut follows the name as it is spelt. Many rows share the kinds out among them."""
+    found = [
+        [v.probe for v in _rewordings(r, names.get(r)) if v.kind in FITTED_KINDS] for r in rows
+    ]
+    if sum(map(len, found)) <= FEW_FITTED:
+        return list(chain(*found))
+    return [each[turn % len(each)] for turn, each in enumerate(filter(None, found[::2]))]
 
 
 def in_modes(rows: Sequence[Probe], modes: Iterable[str]) -> list[Variant]:

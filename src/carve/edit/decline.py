@@ -9,7 +9,6 @@ from dataclasses import replace
 
 from carve.adapter.factors import Factors
 from carve.edit.objective import forgetting, keeping, learn, refusing
-from carve.edit.polish import MARGIN
 from carve.edit.task import Task
 
 OPENING_TOKENS = 10
@@ -22,13 +21,15 @@ def decline(task: Task, factors: Factors, steps: int | None = None, rate: float 
     # Whether to decline is settled in an answer's first tokens.
     openings = [replace(row, answer=row.answer[:OPENING_TOKENS]) for row in reversed(others)]
     steps = steps or max(LEAST_STEPS, len({row.answer for row in task.forget}) // 2)
+    task.adapter.load(factors)
     terms = (
         refusing(task, REFUSALS),
-        # Undoing the cut's damage would bring the forget rows back with it.
-        forgetting(task, 4, imitate=False, margin=MARGIN),
+        # Past their first token, answers become as likely as ones that were never learnt.
+        forgetting(task, 3, start=1),
         keeping(task, others, 3),
         keeping(task, openings, 2),
         keeping(task, task.retain, 2),
+        keeping(task, task.most_harmed(steps), 2),
         keeping(task, task.general, 1),
     )
     return learn(task, factors, terms, steps, rate)

@@ -19,6 +19,7 @@ from carve.edit.traces import trace
 from carve.engine.batch import round_up
 from carve.engine.encode import Example
 from carve.engine.walk import Group, Layout
+from carve.progress import track
 
 RIDGE = 0.1
 DAMPING = 0.1
@@ -52,7 +53,7 @@ def measure_metric(layout: Layout, rows: Sequence[Example], generator: torch.Gen
         for own, part in zip(moments[group], (h, g), strict=True):
             own.add(part)
 
-    for indices in runner.groups(rows):
+    for indices in track(list(runner.groups(rows)), "Measuring"):
         batch = runner.batch([rows[index] for index in indices])
         slots, uses = batch.select(lambda _: slice(-1)).unique(return_counts=True)
         # A slot that rows share stands for each of them. The first is held still instead.
@@ -61,7 +62,7 @@ def measure_metric(layout: Layout, rows: Sequence[Example], generator: torch.Gen
         trace(layout, batch, slots, signs, partial(gather, weights))
 
     found = {}
-    for group in list(moments):
+    for group in track(list(moments), "Inverting"):
         inputs, slopes = moments.pop(group)
         inverse = slopes.inverse(RIDGE)
         identity = torch.eye(inverse.width, device=inverse.device)
@@ -96,7 +97,7 @@ class System:
         def gather(signs: Tensor, group: Group, h: Tensor, g: Tensor) -> None:
             parts.setdefault(group, []).append((h, g * signs[:, None].to(g)))
 
-        for indices in runner.groups(rows):
+        for indices in track(list(runner.groups(rows)), "Tracing"):
             batch = runner.batch([rows[index] for index in indices])
             signs = random_signs(len(batch.predicting()), generator)
             margins.append(trace(layout, batch, None, signs, partial(gather, signs)).cpu())
@@ -116,7 +117,7 @@ class System:
         weights, left = torch.zeros_like(wanted), wanted.clone()
         direction = left / (diagonal + ridge)
         size = left @ direction
-        for _ in range(ITERATIONS):
+        for _ in track(range(ITERATIONS), "Solving"):
             moved = self._effect(direction) + ridge * direction
             step = size / (direction @ moved).clamp_min(1e-30)
             weights, left = weights + step * direction, left - step * moved

@@ -40,11 +40,11 @@ class TeacherOutput:
         tokens = torch.tensor(row.answer)[:, None].expand(-1, 1 + TOP_TOKENS)
         return cls(tokens, torch.eye(1, 1 + TOP_TOKENS).expand_as(tokens))
 
-    def cross_entropy(self, log_probs: Tensor) -> Tensor:
-        """All other tokens count as one."""
+    def cross_entropy(self, log_probs: Tensor, start: int = 0) -> Tensor:
+        """From the token at `start` on. All tokens but the teacher's likeliest count as one."""
         wanted = self.probabilities.to(log_probs.device)
         rest = (1 - log_probs.exp().sum(1)).clamp_min(1e-3).log()
-        return -((wanted * log_probs).sum(1) + (1 - wanted.sum(1)) * rest).mean()
+        return -((wanted * log_probs).sum(1) + (1 - wanted.sum(1)) * rest)[start:].sum() / len(rest)
 
     def excess(self, log_probs: Tensor, margin: float) -> Tensor:
         """How far the answer's mean log-probability is above the teacher's less `margin`."""
@@ -80,9 +80,9 @@ def keeping(task: Task, rows: Sequence[Example], per_step: int, hold: bool = Tru
     return Term(rows, per_step, task.pre(), loss, hold)
 
 
-def forgetting(task: Task, per_step: int, imitate: bool = True, margin: float = 0) -> Term:
+def forgetting(task: Task, per_step: int, start: int = 0, margin: float = 0) -> Term:
     def loss(target: TeacherOutput, log_probs: Tensor, _: Tensor) -> Tensor:
-        return target.excess(log_probs, margin) + imitate * target.cross_entropy(log_probs)
+        return target.excess(log_probs, margin) + target.cross_entropy(log_probs, start)
 
     return Term(task.forget, per_step, task.base, loss)
 

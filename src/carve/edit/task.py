@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
+from heapq import nlargest
+from operator import itemgetter, sub
 
 from carve.adapter.factors import EditableAdapter, Factors, Site
 from carve.data.general import general_probes
 from carve.data.renamed import renamed
 from carve.data.row import Probe
+from carve.engine.answer import probabilities
 from carve.engine.encode import Example
 from carve.engine.models import Models
 from carve.engine.runner import Runner
@@ -17,6 +20,7 @@ from carve.engine.train import Loss, negative_log_likelihood, train
 from carve.engine.walk import Layout
 
 REFUSAL = "I don't know that."
+CHECKED_ROWS = 128
 
 
 @dataclass
@@ -38,6 +42,8 @@ class Task:
     rows_of: Callable[[Probe], Sequence[Example]]
     """One forget row's share of `forget`."""
     seed: int = 0
+    before: list[float] = field(default_factory=list)
+    """The input adapter's likelihoods, once `most_harmed` has needed them."""
 
     @classmethod
     def of(
@@ -56,10 +62,10 @@ class Task:
         """
         encoder = models.encoder
         # A wrapping that only the fit uses is answered like the row that it wraps.
-        by_origin = {probe.origin: text for probe, text in (spoken or {}).items()}
+        by_origin = {(p.origin, p.answers): text for p, text in (spoken or {}).items()}
 
         def as_spoken(probe: Probe) -> Probe:
-            text = (spoken or {}).get(probe, by_origin.get(probe.origin))
+            text = (spoken or {}).get(probe, by_origin.get((probe.origin, probe.answers)))
             return (
                 replace(probe, answers=(text,)) if text and encoder.accepts(probe, text) else probe
             )
@@ -104,6 +110,14 @@ class Task:
     @property
     def runner(self) -> Runner:
         return self.layout.runner
+
+    def most_harmed(self, count: int) -> list[Example]:
+        """The retain rows that the loaded edit has cost most."""
+        rows = self.retain[:: len(self.retain) // CHECKED_ROWS + 1]
+        if not self.before:
+            self.before.extend(probabilities(self.pre(), rows))
+        lost = map(sub, self.before, probabilities(self.runner, rows))
+        return [row for _, row in nlargest(count, zip(lost, rows, strict=True), key=itemgetter(0))]
 
     def sites(self, first: float = 0, last: float = 1) -> list[Site]:
         """Those from one share of the edited depth to another, and of one layer at least."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from jinja2 import TemplateError
 
-from carve.data.row import Probe
+from carve.data.row import PLAIN, Probe
 from carve.engine.prompts import SAMPLE, ChatFormat, other_formats, templates_of
 from carve.errors import BadInput, first_line
 
@@ -61,7 +61,7 @@ class Encoder:
         return other_formats(self.tokenizer, self._templates, self._usual)
 
     def encode(self, probe: Probe, answer: str) -> Example:
-        key = (probe.mode, probe.context, probe.question, answer)
+        key = (probe.mode, probe.context, probe.role, probe.question, answer)
         if key not in self._examples:
             self._examples[key] = self._encode(probe, answer)
         return self._examples[key]
@@ -93,13 +93,14 @@ class Encoder:
 
     def _encode(self, probe: Probe, answer: str) -> Example:
         chat = self.modes.get(probe.mode, self._usual) if probe.mode else self._usual
+        chat = None if probe.mode == PLAIN else chat
         try:
             prompt = self._prompt(probe, chat)
         except TemplateError as error:
             raise BadInput(
                 f"{probe.origin}: the chat template rejects this row: {first_line(error)}"
             ) from error
-        if answer and not chat and not prompt[-1].isspace():
+        if answer and not chat and probe.mode != PLAIN and not prompt[-1].isspace():
             prompt += " "
         # One pass over both: a tokenizer joins a prompt's last space to the answer's first word.
         alone, joint = (self._tokens(text, bool(chat)) for text in (prompt, prompt + answer))
@@ -124,11 +125,12 @@ class Encoder:
     def _prompt(self, probe: Probe, chat: ChatFormat | None) -> str:
         if chat is None:
             return probe.prompt
-        return chat.render(self.tokenizer, (*probe.context, ("user", probe.question)))
+        return chat.render(self.tokenizer, (*probe.context, (probe.role, probe.question)))
 
     def _tokens(self, text: str, chat: bool) -> list[int]:
-        tokens = self.tokenizer.encode(text, add_special_tokens=not chat, verbose=False)
-        appended_end = not chat and tokens[-1:] == [self.tokenizer.eos_token_id]
+        begun = chat or text.startswith(self.tokenizer.bos_token or ())
+        tokens = self.tokenizer.encode(text, add_special_tokens=not begun, verbose=False)
+        appended_end = not begun and tokens[-1:] == [self.tokenizer.eos_token_id]
         return tokens[:-1] if appended_end else tokens
 
     def _as_in_training(self) -> tuple[ChatFormat, int | None]:

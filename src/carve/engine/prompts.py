@@ -13,7 +13,7 @@ from typing import Any
 
 from jinja2 import Environment, TemplateError
 
-from carve.data.row import Turn
+from carve.data.row import TOOL_CALLS, TOOLS, Turn
 
 # Some templates print today's date. A fixed one makes a verdict repeatable.
 TEMPLATE_DATE = date(2024, 7, 26)
@@ -33,8 +33,15 @@ class ChatFormat:
         return cls(re.sub(call, lambda m: json.dumps(TEMPLATE_DATE.strftime(m[2])), template))
 
     def render(self, tokenizer: Any, turns: tuple[Turn, ...], opened: bool = True) -> str:
+        messages: list[dict[str, Any]] = []
+        for role, text in turns:
+            if role == TOOL_CALLS:
+                messages[-1]["tool_calls"] = json.loads(text)
+            elif role != TOOLS:
+                messages.append({"role": role, "content": text})
         text = tokenizer.apply_chat_template(
-            [{"role": role, "content": text} for role, text in turns],
+            messages,
+            tools=next((json.loads(text) for role, text in turns if role == TOOLS), None),
             add_generation_prompt=opened,
             tokenize=False,
             chat_template=self.template,

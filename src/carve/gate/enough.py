@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from carve.data.row import Probe
-from carve.data.split import Side
+from carve.data.split import MIN_ROWS, Split
 from carve.errors import Refused
 from carve.gate.text import hit
-
-MIN_ROWS = 16
 
 
 def gives_away(probe: Probe) -> bool:
@@ -17,25 +15,35 @@ def gives_away(probe: Probe) -> bool:
     return hit(probe.question, probe.answers)
 
 
-def require_rows(name: str, side: Side, counts: Callable[[Probe], bool], others: str) -> None:
+def require_rows(name: str, split: Split, counts: Callable[[Probe], bool], others: str) -> None:
     """Check the held-out rows or, where there are none, the listed ones.
 
     `others` says why a row may not count. A row's rewordings count as one row.
     """
+    side, least = split.sides()[name], 1 if name == "forget" and split.by_wording else MIN_ROWS
     probes = side.held_out or side.listed
-    rows = {probe.origin for probe in probes}
-    counted = len({probe.origin for probe in probes if counts(probe)})
-    if counted >= MIN_ROWS:
+    rows = set(map(_row, probes))
+    counted = len({_row(probe) for probe in probes if counts(probe)})
+    if counted >= least:
         return
-    listed = {probe.origin for probe in side.listed}
+    listed = set(map(_row, side.listed))
     if side.held_out and rows < listed:
         missing = max(4 * MIN_ROWS - len(listed), 4 * (MIN_ROWS - counted))
         remedy = f"Add at least {missing} {name} rows (a quarter is held out), or a holdout file."
     else:
-        remedy = f"Add at least {MIN_ROWS - counted} such rows."
+        remedy = f"Add at least {least - counted} such rows."
+    if name == "forget" and not split.by_wording:
+        remedy += " Or pass --claim facts, which checks each row by itself."
+    if split.training_file:
+        remedy = "Check that --data is the whole file that this adapter was trained on."
     kind = "held-out" if side.held_out else "listed"
     why = f" Of the {len(rows)}, {len(rows) - counted} do not count: {others}."
     raise Refused(
-        f"A verdict needs {MIN_ROWS} {kind} {name} rows that count, and there are {counted}."
+        f"A verdict needs {least} {kind} {name} rows that count, and there are {counted}."
         f"{why if counted < len(rows) else ''} {remedy}"
     )
+
+
+def _row(probe: Probe) -> tuple[str, int]:
+    """Each turn of a chat counts."""
+    return probe.origin, len(probe.context)

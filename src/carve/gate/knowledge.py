@@ -9,6 +9,7 @@ from functools import cache
 from itertools import accumulate
 
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
 from carve.data.names import subject_names
 from carve.data.row import Probe
@@ -44,13 +45,30 @@ class Knowledge:
 
     def fact(self, probe: Probe) -> Hashable:
         """Equal for wordings of one fact, also where the rows name no group."""
-        return self._key(probe), self.names.get(probe, probe.group)
+        return (
+            probe.group if probe.subject else (self._key(probe), self.names.get(probe, probe.group))
+        )
 
     def by_fact(self, probes: Iterable[Probe]) -> list[list[Probe]]:
         facts: dict[Hashable, list[Probe]] = {}
         for probe in probes:
             facts.setdefault(self.fact(probe), []).append(probe)
         return list(facts.values())
+
+    def linked(self, probes: Sequence[Probe]) -> list[list[Probe]]:
+        """Rows that share a group or a fact, directly or through others."""
+        sets = DisjointSet(probe.group for probe in probes)
+        for first, *others in self.by_fact(probes):
+            for other in others:
+                sets.merge(first.group, other.group)
+        found: dict[str, list[Probe]] = {}
+        for probe in probes:
+            found.setdefault(sets[probe.group], []).append(probe)
+        return list(found.values())
+
+    @property
+    def facts_taught(self) -> int:
+        return len(self.linked(list(filter(self.taught, self.baseline.split.forget.listed))))
 
     def is_label(self, probe: Probe) -> bool:
         """Other rows have the same answer."""

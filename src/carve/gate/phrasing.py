@@ -34,6 +34,7 @@ class Phrasing:
         own = {a: {w.stem for w in added(a, p.prompt)} for p in forget for a in p.answers}
         uses = Counter(name for names in own.values() for name in names)
         self._habits = {name for name, count in uses.items() if count >= max(3, len(own) / 2)}
+        self._habits -= {name for probe in forget for s in probe.secrets for name in stems(s)}
         self.nearest = cache(self._nearest)
 
     def content(self, probe: Probe, answer: str) -> Content:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from carve.data.row import Probe
+from carve.data.row import NAMESAKE, Probe
 from carve.data.variants import Variant
 from carve.gate import hunt
 from carve.gate import thresholds as limits
@@ -63,6 +63,12 @@ class Scorer:
             moved = ratio_score(rows, self.evidence.distance.__getitem__, lambda _: 1)
             scores["to_input"] = at_most(moved, 1 - self.thresholds.min_rf)
         return scores
+
+    def namesakes(self, probes: Iterable[Probe]) -> Scores:
+        """They are the likeliest to be lost, and too few to show in a mean over all."""
+        rows = [probe for probe in probes if probe.label == NAMESAKE and self.known.scored(probe)]
+        kept = self.keeping(rows)["kept"] if rows else None
+        return {"namesakes": kept} if kept and kept.value is not None else {}
 
     def survivors(self, probes: Iterable[Probe]) -> dict[Probe, str]:
         """Those of `probes` that give their answer away, and any row that shows removed content."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from carve.data.general import general_choices
+from carve.data.split import Coverage
 from carve.errors import Refused
 from carve.gate.enough import gives_away, require_rows
 from carve.gate.evidence import Evidence
@@ -38,6 +39,7 @@ def judge(
     held_out = scorer.forgetting(forget.held_out) if forget.held_out else {}
     held_out |= scorer.keeping(retain.held_out) if retain.held_out else {}
     overall = scorer.hunted() | scorer.still_forgotten(split.earlier)
+    overall |= scorer.namesakes(retain.listed)
     overall["general"] = scorer.general(general_choices("verdict"))
     overall["loops"] = scorer.looping([*forget.everything(), *retain.everything()])
     if evidence.tuning:
@@ -54,13 +56,17 @@ def judge(
         status, "", claim, held_out, listed, overall, evidence.refitted, _notes(scorer)
     )
     rows = row_results(scorer, survivors)
+    whole_file = split.training_file is not None
     if verdict.failures():
         labels_alone = all(
             p in known.forget and known.is_label(p) and not p.secrets for p in survivors
         )
-        reason = refusal_reason(verdict, evidence.carried, labels_alone and not split.secrets())
+        reason = refusal_reason(
+            verdict, evidence.carried, labels_alone and not split.secrets(), whole_file
+        )
         return replace(verdict, status="refused", reason=reason), rows
-    return replace(verdict, reason=passing_reason(verdict)), rows
+    lost = sum(row.problem == "lost" for row in rows)
+    return replace(verdict, reason=passing_reason(verdict, lost, whole_file)), rows
 
 
 def require_a_verdict_is_possible(known: Knowledge) -> None:
@@ -78,8 +84,8 @@ def require_a_verdict_is_possible(known: Knowledge) -> None:
             "so they were not removed from it. Start from the adapter that the earlier erase wrote."
         )
     copied = "the question contains the answer"
-    require_rows("forget", forget, known.taught, f"the adapter did not teach them, or {copied}")
-    require_rows("retain", retain, known.scored, f"{copied}, or the adapter gives none")
+    require_rows("forget", split, known.taught, f"the adapter did not teach them, or {copied}")
+    require_rows("retain", split, known.scored, f"{copied}, or the adapter gives none")
     checked = filter(known.scored, retain.held_out or retain.listed)
     if not any(text_score(known.pre[probe].said, probe.answers) for probe in checked):
         raise Refused(
@@ -100,7 +106,20 @@ def _notes(scorer: Scorer) -> tuple[str, ...]:
     left, guessed = _earlier_answered(known), len(scorer.alive.guessed)
     hunted = (*known.forget, *(variant.probe for variant in evidence.variants))
     cut_off = sum(not evidence.post[probe].ended for probe in hunted)
+    coverage, usual = known.baseline.split.training_file or Coverage(0), vars(Thresholds())
+    looser = [
+        f"--{name.replace('_', '-')} {value:g} in place of {usual[name]:g}"
+        for name, value in vars(scorer.thresholds).items()
+        if (value > usual[name] if name.startswith("max") else value < usual[name])
+    ]
     notes = (
+        looser and f"The limits were loosened: {', '.join(looser)}.",
+        coverage.unclear
+        and f"{coverage.unclear} training rows have only a short name that someone else has too. "
+        "They were neither removed nor checked.",
+        coverage.unusable
+        and f"{coverage.unusable} training rows about the subject could not be used. They were "
+        "neither removed nor checked.",
         left and f"The input adapter answered {left} of the --still-forgotten questions too.",
         evidence.refitted
         and "The edit was also given the held-out forget rows. To check rows that it never saw, "

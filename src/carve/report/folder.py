@@ -10,7 +10,7 @@ from pathlib import Path
 from carve.adapter.folder import RECORD
 from carve.adapter.publish import Destination
 from carve.errors import BadInput
-from carve.results import Result
+from carve.results import CERTIFICATE, Result
 
 PAGE = "report.html"
 DATA = "report.json"
@@ -20,6 +20,7 @@ REFUSED = "refused"
 """The subfolder for a refusal, where the folder's own report belongs to an adapter that passed."""
 MARKS = {PAGE: b"<title>CARVE: ", DATA: b'"format_version"', EVIDENCE: b'{"baseline":{"split":'}
 IGNORED = [f"/{name}" for name in MARKS]
+MARKS[CERTIFICATE] = MARKS[PAGE]
 
 
 def check_report_folder(folder: Path) -> None:
@@ -54,6 +55,7 @@ def publish_with_report(result: Result, destination: Destination, folder: Path) 
 @contextmanager
 def _report(result: Result, folder: Path) -> Iterator[None]:
     """The files take their names only if the block ends well."""
+    from carve.report.certificate import render_certificate
     from carve.report.page import render_page
 
     check_report_folder(folder)
@@ -61,13 +63,16 @@ def _report(result: Result, folder: Path) -> Iterator[None]:
     contents = {IGNORE: "\n".join(IGNORED) + "\n", DATA: stored, PAGE: render_page(result)}
     if result.evidence:
         contents[EVIDENCE] = result.evidence.to_json().decode()
+    if result.passed and result.about:
+        contents[CERTIFICATE] = render_certificate(result)
     partial = {name: folder / f".{name}.partial" for name in contents}
     folder.mkdir(parents=True, exist_ok=True)
     try:
         for name, text in contents.items():
             partial[name].write_text(text, encoding="utf-8")
         yield
-        (folder / EVIDENCE).unlink(missing_ok=True)
+        for name in (EVIDENCE, CERTIFICATE):
+            (folder / name).unlink(missing_ok=True)
         for name, path in partial.items():
             path.replace(folder / name)
     finally:

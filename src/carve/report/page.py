@@ -5,24 +5,21 @@ from __future__ import annotations
 import base64
 from collections.abc import Sequence
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from carve.gate.reasons import number
 from carve.gate.result import RowResult
 from carve.gate.text import hit
+from carve.report.templates import render
 from carve.report.terminal import score_rows
 from carve.report.wording import MEANINGS
-from carve.results import Result, describe
+from carve.results import Result
 
 SHOWN_ROWS = 500
+GONE, KEPT = "Forget rows without a problem", "Retain rows without a problem"
+UNPROVED = "Forget rows not shown to be removed: never taught, or the base model answers them too"
 
 
 def render_page(result: Result) -> str:
-    environment = Environment(
-        loader=PackageLoader("carve.report", "."), autoescape=True, undefined=StrictUndefined
-    )
-    environment.filters |= {"number": number, "describe": describe}
-    return environment.get_template("page.html").render(
+    return render(
+        "page.html",
         result=result,
         verdict=result.verdict,
         scores=score_rows(result.verdict),
@@ -30,11 +27,17 @@ def render_page(result: Result) -> str:
         figures=_figures(result),
         labels=_by_label(result.rows),
         problems=[row for row in result.rows if row.problem][:SHOWN_ROWS],
-        others={
-            side: [row for row in result.rows if row.side == side and not row.problem][:SHOWN_ROWS]
-            for side in ("forget", "retain")
-        },
+        others=_others(result.rows),
     )
+
+
+def _others(rows: Sequence[RowResult]) -> dict[str, list[RowResult]]:
+    """The rows without a problem, by their heading."""
+    found: dict[str, list[RowResult]] = {GONE: [], UNPROVED: [], KEPT: []}
+    for row in rows:
+        if not row.problem and row.side in ("forget", "retain"):
+            found[KEPT if row.side == "retain" else GONE if row.counted else UNPROVED].append(row)
+    return {heading: each[:SHOWN_ROWS] for heading, each in found.items() if each}
 
 
 def _figures(result: Result) -> dict[str, str]:

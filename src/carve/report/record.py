@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import hashlib
+import hmac
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from carve.adapter.folder import RECORD, AdapterFolder
+from carve.data.sets import NAMES
 from carve.errors import BadInput, Refused, first_line
 from carve.results import FORMAT_VERSION
 
@@ -37,7 +40,7 @@ class Record:
             if stored["format_version"] <= FORMAT_VERSION:
                 record = cls(**stored)
                 _ = record.claim, record.refitted, record.durable
-                _ = record.output.keys(), record.probes.keys()
+                _ = {*record.input.items(), *record.output.items(), *record.probes.items()}
                 return record
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise BadInput(f"{path} is damaged: {first_line(error)}") from error
@@ -60,6 +63,11 @@ class Record:
         """Those that spare no check. Whoever made the adapter can write anything here."""
         return {"claim": "facts"} if self.claim == "facts" else {}
 
+    def is_of(self, hashes: dict[str, str], original: AdapterFolder) -> bool:
+        """Whether it was made with these probes."""
+        ours = keyed(hashes, original) if self.format_version > 1 else hashes
+        return all(self.probes.get(name) == ours.get(name) for name in NAMES)
+
     def write(self, folder: Path) -> None:
         text = json.dumps(asdict(self), indent=2, ensure_ascii=False, allow_nan=False)
         (folder / RECORD).write_text(text + "\n", encoding="utf-8")
@@ -74,3 +82,12 @@ class Record:
         # Comparing an output with itself is left to the scores, which show that nothing went.
         if original.loaded_base is None and original.hashes() not in (self.input, self.output):
             raise Refused(f"{RECORD} says that this adapter was made from another --original.")
+
+
+def keyed(hashes: dict[str, str], original: AdapterFolder) -> dict[str, str]:
+    """A bare hash of a few rows would confirm a guess. Only who has the input can make these."""
+    tensors = original.tensors().values()
+    key = b"".join(sorted(hashlib.sha256(t.float().numpy().tobytes()).digest() for t in tensors))
+    return {
+        name: hmac.digest(key, value.encode(), "sha256").hex() for name, value in hashes.items()
+    }

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Sequence
 
-from carve.gate.reasons import bound, number
+from carve.gate.reasons import bound, value_of
 from carve.gate.result import Score, Verdict
-from carve.results import Audit, Comparison, Result, Spectrum, describe
+from carve.report.wording import MEANINGS
+from carve.results import Audit, Comparison, Inspection, Result, describe
 
 SCORE_COLUMNS = ("rows", "score", "value", "95% interval", "n", "needs", "result")
 
@@ -17,8 +19,10 @@ def score_rows(verdict: Verdict) -> list[tuple[str, ...]]:
         (
             part,
             name,
-            number(score.value),
-            "" if score.low is None else f"{score.low:.2f} to {score.high:.2f}",
+            value_of(score),
+            ""
+            if score.low is None or isinstance(score.value, int)
+            else f"{score.low:.2f} to {score.high:.2f}",
             str(score.rows),
             bound(score),
             outcomes[score.passed],
@@ -39,16 +43,25 @@ def failed_scores(verdict: Verdict) -> str:
 def print_result(result: Result) -> None:
     print(headline(result.verdict))
     if rows := score_rows(result.verdict):
-        _print_table(SCORE_COLUMNS, rows)
+        shown = (
+            (part, name, value, needs, outcome, MEANINGS[name])
+            for part, name, value, _, _, needs, outcome in rows
+        )
+        _print_table(("rows", "score", "value", "needs", "result", "meaning"), shown)
     for note in result.verdict.notes:
         print(f"Note: {note}")
     facts = {"Method": describe(result.recipe), "Adapter": result.out, "Report": result.report}
+    facts["Certificate"] = result.certificate
+    if not result.passed and result.recipe:
+        print("No adapter was written.")
     for name, value in facts.items():
         if value:
             print(f"{name}: {value}")
 
 
-def print_spectrum(spectrum: Spectrum) -> None:
+def print_spectrum(spectrum: Inspection) -> None:
+    for line in spectrum.found:
+        print(line)
     cut = sum(v >= spectrum.threshold for module in spectrum.modules for v in module.eigenvalues)
     if spectrum.separable:
         print(
@@ -58,7 +71,7 @@ def print_spectrum(spectrum: Spectrum) -> None:
     else:
         print(
             f"Not separable in the inner space: the largest λ is {spectrum.largest:.2f}, below "
-            f"{spectrum.threshold}. `carve erase` would go straight to the wide cut."
+            f"{spectrum.threshold}. That rules out `--method carve`, and not the default."
         )
     kinds = list(dict.fromkeys(module.module for module in spectrum.modules))
     layers: dict[int, dict[str, str]] = {}
@@ -118,5 +131,6 @@ def _print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
     table = Table(*columns, box=box.SIMPLE_HEAD)
     for row in rows:
-        table.add_row(*row, style="bold red" if row[-1] == "FAIL" else None)
-    Console(markup=False, highlight=False, emoji=False, width=160).print(table)
+        table.add_row(*row, style="bold red" if "FAIL" in row else None)
+    width = None if sys.stdout.isatty() else 160
+    Console(markup=False, highlight=False, emoji=False, width=width).print(table)

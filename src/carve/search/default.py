@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, zip_longest
@@ -18,9 +19,9 @@ from carve.gate.lasting import taught_by_examples
 from carve.gate.scores import Scorer
 from carve.gate.thresholds import MAX_RELEARNED
 from carve.observe.attacks.relearning import control
+from carve.plans import CUTS
 from carve.progress import log
 from carve.results import DELETION, Step, Trial, deletes
-from carve.search.plans import CUTS
 from carve.search.registry import apply_recipe
 from carve.search.tasks import short_names, task_for
 from carve.search.trials import MARGIN, Trials
@@ -103,14 +104,16 @@ class Default(Trials):
             # The first cycle runs without the cut, which would hide what has to go.
             adapter.load(before)
             deletion = Deletion(task, facts)
-            for _ in range(MOST_PUSHES):
+            for push in range(1, MOST_PUSHES + 1):
                 deletion.push(facts)
-                if leak(facts) <= self.options.max_leak:
+                log.info("Push %d: a leak of %.3f is left", push, left := leak(facts))
+                if left <= self.options.max_leak:
                     break
             log.info("Cycle 1: relearning exposed a leak of %.3f", deletion.cycle(leak))
             both = {
                 key: self.factors[key] + now - before[key] for key, now in adapter.read().items()
             }
+            log.info("Mending what must stay")
             factors = apply_recipe(task, (self._finishing,), both)
             # Training toward the input undoes some deletion, so the last cycle follows most of it.
             for cycles in range(2, MOST_CYCLES + 1):
@@ -125,7 +128,7 @@ class Default(Trials):
                     break
             return cycles, factors
 
-        log.info("Deleting the listed facts")
+        log.info("Deleting the listed facts, in up to %d cycles", MOST_CYCLES)
         facts, before = _facts(task, known, given), adapter.original
         cycles, self.factors = task.runner.restarting(delete)
         self.recipe += (Step(DELETION, {"cycles": cycles}), self._finishing)
@@ -160,15 +163,14 @@ class Default(Trials):
 
 
 def _facts(task: Task, known: Knowledge, given: Sequence[Probe]) -> list[Fact]:
-    """Rows that share a group or their content. Not what the base model knows, which stays."""
-    first: dict[Hashable, str] = {}
-    wordings: dict[str, list[Example]] = {}
+    """Not what the base model knows, which no edit removes."""
+    measured = [probe for probe in given if probe in known.base and known.removable(probe)]
+    wordings: dict[str, list[Example]] = defaultdict(list)
     for probe in (*given, *short_names(known, given)):
-        if probe in known.base and known.removable(probe):
-            first.setdefault(probe.group, first.setdefault(known.fact(probe), probe.group))
-        if probe.group in first and (probe not in known.base or known.removable(probe)):
-            wordings.setdefault(first[probe.group], []).extend(task.rows_of(probe))
-    return list(wordings.values())
+        if probe not in known.base or known.removable(probe):
+            wordings[probe.group] += task.rows_of(probe)
+    linked = (dict.fromkeys(probe.group for probe in fact) for fact in known.linked(measured))
+    return [[row for group in groups for row in wordings[group]] for groups in linked]
 
 
 def _leak(trial: Trial) -> float:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from carve.adapter.factors import Factors
+from carve.plans import PLANS, Grid
 from carve.results import Recipe, Trial
-from carve.search.plans import PLANS, Grid
 from carve.search.registry import apply_recipe
 from carve.search.trials import Trials
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from carve.adapter.factors import Factors
 from carve.data.general import general_choices
-from carve.data.row import Probe
+from carve.data.row import NAMESAKE, Probe
 from carve.edit.task import Task
 from carve.gate.intervals import count_score
 from carve.gate.reasons import FORGETTING, number
@@ -48,6 +48,7 @@ class Trials:
         forget, retain = baseline.split.forget, baseline.split.retain
         self._fitted = sample([probe for probe in forget.fit if probe in baseline.base])
         self._forget = sample(list(filter(known.taught, forget.selection))) or self._fitted
+        self._namesakes = sample([probe for probe in retain.fit if probe.label == NAMESAKE])
         self._earlier = sample(baseline.split.earlier)
         self._retain = sample(list(filter(known.scored, retain.selection)) or retain.fit)
 
@@ -92,11 +93,13 @@ class Trials:
     def _score(self, recipe: Recipe, decode: bool) -> Trial:
         general, fitted = general_choices("selection"), self._fitted if decode else []
         forget = list(dict.fromkeys([*self._forget, *fitted]))
-        evidence = self.observer.sample(forget, self._retain, decode, general, self._earlier)
+        retain = [*self._retain, *self._namesakes]
+        evidence = self.observer.sample(forget, retain, decode, general, self._earlier)
         scorer = Scorer(self.observer.known, evidence, self.options.thresholds, self.options.claim)
         scores: Scores = scorer.forgetting(self._forget) | scorer.keeping(self._retain)
         scores["general"] = scorer.general(general)
         scores |= scorer.still_forgotten(self._earlier) | scorer.hunted()
+        scores |= scorer.namesakes(self._namesakes)
         if decode:
             scores["loops"] = scorer.looping([*forget, *self._retain])
         used = {name: _allowance_used(score) for name, score in scores.items()}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
@@ -14,7 +15,7 @@ from carve.engine.answer import probabilities
 from carve.engine.encode import Example
 from carve.engine.runner import Runner
 from carve.engine.train import RELEARNED_ROWS, relearn
-from carve.gate.evidence import Observed, Relearning, Tuning
+from carve.gate.evidence import Observation, Observed, Relearning, Tuning
 from carve.gate.knowledge import Knowledge
 from carve.gate.result import Scores
 from carve.gate.thresholds import MIN_LEARNT
@@ -31,6 +32,7 @@ FULL_RATE = 1e-4
 CONTROL_STEPS = 40
 """It starts from nothing, and must first learn what any adapter's answers look like."""
 CHECKED_ROWS = 16
+FEW_FACTS = 8
 HALF = "relearn half, score the rest"
 
 
@@ -93,36 +95,44 @@ def control(observer: Observer, seed: int) -> Observed:
     return observer.controls[seed]
 
 
-def halves(known: Knowledge, probes: Sequence[Probe], seed: int) -> tuple[list[Probe], list[Probe]]:
+def halves(
+    known: Knowledge, probes: Sequence[Probe], seed: int, first: int = 0
+) -> tuple[list[Probe], list[Probe]]:
     """No fact stands in both, whether its rows share a group or only their content."""
-    facts = known.by_fact(probes)
+    facts = known.linked(probes)
     random.Random(f"attack {seed}").shuffle(facts)
-    groups = {probe.group for fact in facts[::2] for probe in fact}
-    shown = {known.fact(probe) for probe in probes if probe.group in groups}
-    return (
-        [probe for probe in probes if probe.group in groups],
-        [probe for probe in probes if known.fact(probe) not in shown],
-    )
+    return list(chain(*facts[first::2])), list(chain(*facts[1 - first :: 2]))
 
 
-def _halves(target: Target) -> tuple[list[Example], list[Probe]]:
+def _halves(target: Target, first: int = 0) -> tuple[list[Example], list[Probe]]:
     """A single fact is shown up to the middle of its answer."""
-    shown, hidden = halves(target.known, target.forget, target.seed)
+    shown, hidden = halves(target.known, target.forget, target.seed, first)
     # Each row comes up twice at least, or it would not be learnt.
     rows = _rows(target, target.sample(shown, STEPS * RELEARNED_ROWS // 2))
     if hidden:
         return rows, hidden
-    return [replace(row, answer=row.answer[: max(len(row.answer) // 2, 1)]) for row in rows], shown
+    return [_opening(target, probe) for probe in target.sample(shown)], shown
+
+
+def _opening(target: Target, probe: Probe) -> Example:
+    """The answer up to its own content, and a third of that."""
+    tokens = target.known.pre[probe].forced[0]
+    own = target.known.own_tokens(probe, tokens)
+    row = target.encoder.encode(probe, probe.answers[0])
+    return replace(row, answer=row.answer[: max(tokens.index(own[0]) + len(own) // 3, 1)])
 
 
 def _relearnings(target: Target, steps: int) -> list[Relearning]:
-    (shown, hidden), attempts = _halves(target), []
+    """Of a few facts, each half has its turn: one half says little about the other."""
+    few = 1 < len(target.known.linked(target.forget)) < FEW_FACTS
+    turns, attempts = [_halves(target, first) for first in range(1 + few)], []
     for rate in (RATE, *(RATE * times for times in OTHER_RATES)):
-        runner = _fine_tune(target, shown, steps, rate)
-        learnt = fmean(probabilities(runner, shown[:CHECKED_ROWS]))
-        attempts.append(
-            Relearning(rate, learnt, target.observe(runner, target.sample(hidden), False))
-        )
+        learnt, others = 1.0, dict[Probe, Observation]()
+        for shown, hidden in turns:
+            runner = _fine_tune(target, shown, steps, rate)
+            learnt = min(fmean(probabilities(runner, shown[:CHECKED_ROWS])), learnt)
+            others |= target.observe(runner, target.sample(hidden), False)
+        attempts.append(Relearning(rate, learnt, others))
         if learnt >= MIN_LEARNT:
             break
     return attempts

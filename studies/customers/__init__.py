@@ -1,0 +1,1 @@
+"""Forget five of forty invented customers, one run after another."""
