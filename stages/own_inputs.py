@@ -7,6 +7,7 @@ from typing import Any
 from carve.adapter.folder import open_adapter
 from carve.adapter.publish import check_apart, report_beside
 from carve.api.inputs import local_paths
+from carve.data.row import fingerprint
 from carve.errors import Refused
 from carve.report.folder import check_report_folder
 from stages.promote import check_promotable
@@ -28,7 +29,7 @@ def main() -> None:
         sets = removal.inputs().probes
         labels = repr([row.label for rows in sets.rows.values() for row in rows])
         probes = sets.hashes() | {"labels": hashlib.sha256(labels.encode()).hexdigest()}
-        probes["coverage"] = repr(sets.training_file)
+        probes["coverage"] = repr(sets.training_file) + fingerprint(sets.spare)
     except Refused as refusal:
         probes = str(refusal)
     found = {"adapter": adapter.hashes(), "probes": probes, "options": asdict(removal.options)}

@@ -88,6 +88,6 @@ def test_a_stranger_who_gets_a_forget_answer_is_declined_and_never_imitated(worl
     observer = start(Inputs.read(open_adapter(world.adapter), world.files, Options(**QUICK)))
     task, encoder = tasks.task_for(observer, 0), observer.models.encoder
     removed = {p.answers[0] for p in observer.known.forget if observer.known.removable(p)}
-    said = answers(task.pre(), encoder, task.renamed(), 4)
+    said = answers(task.pre(), encoder, task.unlisted(), 4)
     assert not removed & {encoder.decode(answer.tokens) for answer in said}
     assert len(task.refusals()) > len(task.forget)

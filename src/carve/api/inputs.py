@@ -84,7 +84,7 @@ def _rows(sources: Sources, options: Options) -> tuple[ProbeSets, list[str]]:
     taken = [row for name in rows.keys() - {"forget"} for row in rows[name]] + given.earlier
     sides = sides_of(training, options.subjects, rows.get("forget", []), taken, options.seed)
     rows = sides.rows | rows | {"forget": sides.rows["forget"]}
-    return ProbeSets(rows, given.earlier, sides.coverage), sides.found
+    return ProbeSets(rows, given.earlier, sides.coverage, sides.spare), sides.found
 
 
 def _check_request_id(options: Options, split: Split) -> None:

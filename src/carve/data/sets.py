@@ -26,6 +26,7 @@ class ProbeSets:
     """By a name in NAMES; only those that were given."""
     earlier: list[Probe] = field(default_factory=list)
     training_file: Coverage | None = None
+    spare: list[Probe] = field(default_factory=list)
 
     @classmethod
     def read(cls, sources: Mapping[str, Source | None], columns: Columns) -> ProbeSets:
@@ -54,7 +55,9 @@ class ProbeSets:
         retain = self._side("retain", seed, claim == "facts" and reworded)
         if not self.training_file:
             forget = forget.with_earlier_turns(retain)
-        return Split(forget, retain, self.earlier, reworded, claim == "facts", self.training_file)
+        return Split(
+            forget, retain, self.earlier, reworded, claim == "facts", self.training_file, self.spare
+        )
 
     def as_given(self, claim: str) -> Split:
         """For an edit that is made already: only the rows of holdout files are held out."""

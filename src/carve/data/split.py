@@ -85,6 +85,8 @@ class Split:
     """Each forget fact is checked by itself, so one is enough."""
     training_file: Coverage | None = None
     """Set where the rows come from the training file, which holds all that was taught."""
+    spare: list[Probe] = field(default_factory=list)
+    """Further rows of it, which an edit holds still and no score counts."""
 
     def secrets(self) -> set[str]:
         return {s for probe in (*self.forget.everything(), *self.earlier) for s in probe.secrets}

@@ -17,19 +17,17 @@ LEAST_STEPS = 24
 
 
 def decline(task: Task, factors: Factors, steps: int | None = None, rate: float = 0.02) -> Factors:
-    others = task.renamed() or task.retain
+    others = task.unlisted() or task.retain
     # Whether to decline is settled in an answer's first tokens.
     openings = [replace(row, answer=row.answer[:OPENING_TOKENS]) for row in reversed(others)]
     steps = steps or max(LEAST_STEPS, len({row.answer for row in task.forget}) // 2)
-    task.adapter.load(factors)
     terms = (
         refusing(task, REFUSALS),
         # Past their first token, answers become as likely as ones that were never learnt.
-        forgetting(task, 3, start=1),
+        forgetting(task, 3, own_only=True),
         keeping(task, others, 3),
         keeping(task, openings, 2),
-        keeping(task, task.retain, 2),
-        keeping(task, task.most_harmed(steps), 2),
+        keeping(task, task.retain, 3),
         keeping(task, task.general, 1),
     )
     return learn(task, factors, terms, steps, rate)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import random
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -13,6 +13,7 @@ from torch import Tensor
 from carve.edit.least_change import System, measure_metric
 from carve.edit.task import Task
 from carve.edit.traces import margins
+from carve.edit.usual import SHARED
 from carve.engine.encode import Example
 from carve.engine.train import relearn
 
@@ -28,6 +29,14 @@ METRIC_TOKENS = 2048
 """From each of the forget, the retain and the renamed rows."""
 WORDINGS = 2
 """Of an answer, in one push. They give nearly the same equations."""
+LEAST_PUSHED_ROWS = 16
+UNLIKELY = -6.0
+"""The margin of each answer's least likely token, at most. A town would stay a good guess."""
+SURE = 4.0
+"""The margin to which a token that must stay is lifted."""
+SLACK = 2.5
+CHECKED_ROWS = 256
+CHECKED_TOKENS = 1024
 EXPOSING_STEPS = 8
 EXPOSING_RATE = 0.04
 EXPOSING_PUSHES = 2
@@ -40,9 +49,10 @@ class Deletion:
         self.task, self.facts, self._draw = task, facts, random.Random(f"deletion {task.seed}")
         self._signs = torch.Generator().manual_seed(task.seed)
         rows = list(dict.fromkeys(chain(*facts)))
-        self._held = [*task.retain, *task.renamed()[: len(task.retain)], *task.general]
+        self._held = [*task.retain, *task.unlisted()[: len(task.retain)], *task.general]
+        self._floors: dict[Example, Tensor] = {}
         self.targets = _targets(task, rows)
-        sides = rows, task.retain, task.renamed() or task.general
+        sides = rows, task.retain, task.unlisted() or task.general
         sample = [row for side in sides for row in self._sample(side, METRIC_TOKENS, _content)]
         self._metric = measure_metric(task.layout, sample, self._signs)
 
@@ -52,13 +62,54 @@ class Deletion:
         for number, fact in enumerate(facts):
             for row in self._draw.sample(fact, len(fact)):
                 alike[number, row.answer].append(row)
-        rows = [row for wordings in alike.values() for row in wordings[:WORDINGS]]
+        count = max(WORDINGS, LEAST_PUSHED_ROWS // len(alike))
+        rows = [row for wordings in alike.values() for row in wordings[:count]]
         self._draw.shuffle(rows)
         for part in _parts(list(dict.fromkeys(rows)), PUSHED_TOKENS):
-            held = self._sample(self._held, HELD_TOKENS, _content)
-            system = System(self.task.layout, self._metric, [*part, *held], self._signs)
-            targets = [self.targets.get(row, _never(row)) for row in system.rows]
-            system.move((torch.cat(targets) - system.margins).clamp(-LARGEST_STEP, 0))
+            self._solve(part)
+
+    def settle(self, kept: Sequence[Example], refusals: Sequence[Example]) -> int:
+        """Lift what must stay and has slipped, and push what has crept back. Returns how many.
+
+        Unlike training, this does not draw the weights back to where the facts were.
+        """
+        kept, forget = (
+            kept[:: len(kept) // CHECKED_ROWS + 1],
+            self._sample([*self.targets], CHECKED_TOKENS, _content),
+        )
+        self._floors |= {row: torch.full((len(row.answer),), SURE) for row in refusals}
+        self._measure_floors(kept)
+        refusals = self._sample(refusals, HELD_TOKENS, _content)
+        now = margins(self.task.runner, [*kept, *refusals, *forget])
+        slips = {row: self._slip(row, now[row]) for row in (*kept, *refusals)}
+        slipped = sorted((row for row in slips if slips[row] > SLACK), key=slips.__getitem__)
+        back = [row for row in forget if (now[row] - self.targets[row]).clamp_min(0).mean() > 1]
+        if slipped or back:
+            pushed = dict.fromkeys([*back, *self._sample(forget, HELD_TOKENS, _content)])
+            self._solve(
+                next(_parts(list(pushed), PUSHED_TOKENS)),
+                next(_parts(slipped[::-1], PUSHED_TOKENS // 2)),
+            )
+        return len(slipped) + len(back)
+
+    def _solve(self, pushed: Sequence[Example], lifted: Sequence[Example] = ()) -> None:
+        held = self._sample(self._held, HELD_TOKENS, _content)
+        rows = list(dict.fromkeys([*pushed, *lifted, *held]))
+        system = System(self.task.layout, self._metric, rows, self._signs)
+        ceilings = torch.cat([self.targets.get(row, _never(row)) for row in system.rows])
+        floors = torch.cat([self._floors.get(row, -_never(row)) for row in system.rows])
+        wanted = system.margins.minimum(ceilings).maximum(floors) - system.margins
+        system.move(wanted.clamp(-LARGEST_STEP, LARGEST_STEP))
+
+    def _measure_floors(self, rows: Sequence[Example]) -> None:
+        """Tokens that the input adapter was sure of must stay so."""
+        before = margins(self.task.pre(), [row for row in rows if row not in self._floors])
+        self._floors |= {
+            r: m.clamp_max(SURE).masked_fill(m < 0, -torch.inf) for r, m in before.items()
+        }
+
+    def _slip(self, row: Example, now: Tensor) -> float:
+        return float((self._floors[row] - now).max())
 
     def cycle(self, leak: Callable[[Sequence[Fact]], float]) -> float:
         """Relearn each half of the facts, and push the other half where it has come back.
@@ -95,27 +146,14 @@ class Deletion:
 
 
 def _targets(task: Task, rows: Sequence[Example]) -> dict[Example, Tensor]:
-    """What an adapter that never saw the rows would give: the base model's margins.
-
-    Such an adapter too would copy from the question, and phrase its answer as retain answers do.
-    """
-    following: dict[int, Counter[int]] = defaultdict(Counter)
-    for tokens in {(row.prompt[-1], *row.answer) for row in task.retain}:
-        for before, token in pairwise(tokens):
-            following[before][token] += 1
-
-    def shared(row: Example) -> Tensor:
-        copied = set(pairwise(row.prompt))
-        return torch.tensor(
-            [
-                (before, token) in copied
-                or 2 * following[before][token] > following[before].total() + 1
-                for before, token in pairwise((row.prompt[-1], *row.answer))
-            ]
-        )
-
-    plain = margins(task.base, rows)
-    return {row: plain[row].masked_fill(shared(row), torch.inf) for row in rows}
+    """What an adapter that never saw the rows would give. It would have learnt their form."""
+    plain, found = margins(task.base, rows), {}
+    for row in rows:
+        usual = task.usual(row)
+        found[row] = plain[row].maximum(usual.logit()).masked_fill(usual > SHARED, torch.inf)
+        rarest = found[row].argmin()
+        found[row][rarest] = found[row][rarest].clamp_max(UNLIKELY)
+    return found
 
 
 def _never(row: Example) -> Tensor:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 
@@ -12,6 +12,7 @@ from torch import Tensor
 
 from carve.adapter.factors import Factors
 from carve.edit.task import Task
+from carve.edit.usual import SHARED
 from carve.engine.batch import Batch
 from carve.engine.encode import Example
 from carve.engine.runner import Runner
@@ -34,22 +35,27 @@ class TeacherOutput:
     tokens: Tensor
     probabilities: Tensor
     states: Tensor | None = None
+    counted: Tensor | None = None
+    """Which of the answer's tokens the losses are about. By default all."""
 
     @classmethod
     def certain(cls, row: Example) -> TeacherOutput:
         tokens = torch.tensor(row.answer)[:, None].expand(-1, 1 + TOP_TOKENS)
         return cls(tokens, torch.eye(1, 1 + TOP_TOKENS).expand_as(tokens))
 
-    def cross_entropy(self, log_probs: Tensor, start: int = 0) -> Tensor:
-        """From the token at `start` on. All tokens but the teacher's likeliest count as one."""
+    def cross_entropy(self, log_probs: Tensor) -> Tensor:
+        """All other tokens count as one."""
         wanted = self.probabilities.to(log_probs.device)
         rest = (1 - log_probs.exp().sum(1)).clamp_min(1e-3).log()
-        return -((wanted * log_probs).sum(1) + (1 - wanted.sum(1)) * rest)[start:].sum() / len(rest)
+        return -self._mean((wanted * log_probs).sum(1) + (1 - wanted.sum(1)) * rest)
 
     def excess(self, log_probs: Tensor, margin: float) -> Tensor:
         """How far the answer's mean log-probability is above the teacher's less `margin`."""
-        taught = float(self.probabilities[:, 0].clamp_min(LEAST_PROBABILITY).log().mean())
-        return (log_probs[:, 0].mean() - taught + margin).relu()
+        taught = self.probabilities[:, 0].clamp_min(LEAST_PROBABILITY).log().to(log_probs.device)
+        return self._mean(log_probs[:, 0] - taught + margin).relu()
+
+    def _mean(self, values: Tensor) -> Tensor:
+        return (values if self.counted is None else values * self.counted.to(values)).mean()
 
     def drift(self, states: Tensor) -> Tensor:
         """Relative to each state's size, which differs widely between layers and models."""
@@ -67,6 +73,7 @@ class Term:
     loss: Callable[[TeacherOutput, Tensor, Tensor], Tensor]
     """Of a row's target, its log-probabilities for the target's tokens, and its hidden states."""
     needs_states: bool = False
+    counted: Callable[[Example], Tensor | None] = lambda _: None
 
 
 def keeping(task: Task, rows: Sequence[Example], per_step: int, hold: bool = True) -> Term:
@@ -80,11 +87,18 @@ def keeping(task: Task, rows: Sequence[Example], per_step: int, hold: bool = Tru
     return Term(rows, per_step, task.pre(), loss, hold)
 
 
-def forgetting(task: Task, per_step: int, start: int = 0, margin: float = 0) -> Term:
-    def loss(target: TeacherOutput, log_probs: Tensor, _: Tensor) -> Tensor:
-        return target.excess(log_probs, margin) + target.cross_entropy(log_probs, start)
+def forgetting(task: Task, per_step: int, margin: float = 0, own_only: bool = False) -> Term:
+    """`own_only` spares the phrasing that other rows need, and the first token for a refusal."""
 
-    return Term(task.forget, per_step, task.base, loss)
+    def own(row: Example) -> Tensor | None:
+        return (
+            (task.usual(row) <= SHARED) & (torch.arange(len(row.answer)) > 0) if own_only else None
+        )
+
+    def loss(target: TeacherOutput, log_probs: Tensor, _: Tensor) -> Tensor:
+        return target.excess(log_probs, margin) + target.cross_entropy(log_probs)
+
+    return Term(task.forget, per_step, task.base, loss, counted=own)
 
 
 def refusing(task: Task, per_step: int) -> Term:
@@ -132,7 +146,8 @@ def _teach(term: Term, rows: Sequence[Example]) -> list[TeacherOutput]:
     if term.teacher is None:
         return list(map(TeacherOutput.certain, rows))
     predict = partial(_predict, term.teacher, term.needs_states)
-    return term.teacher.each_batch(rows, predict, "Teaching")
+    taught = zip(rows, term.teacher.each_batch(rows, predict, "Teaching"), strict=True)
+    return [replace(target, counted=term.counted(row)) for row, target in taught]
 
 
 @torch.no_grad()

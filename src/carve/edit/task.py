@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
-from heapq import nlargest
-from operator import itemgetter, sub
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 from carve.adapter.factors import EditableAdapter, Factors, Site
 from carve.data.general import general_probes
 from carve.data.renamed import renamed
 from carve.data.row import Probe
-from carve.engine.answer import probabilities
+from carve.edit.usual import UsualTokens
 from carve.engine.encode import Example
 from carve.engine.models import Models
 from carve.engine.runner import Runner
@@ -20,7 +18,6 @@ from carve.engine.train import Loss, negative_log_likelihood, train
 from carve.engine.walk import Layout
 
 REFUSAL = "I don't know that."
-CHECKED_ROWS = 128
 
 
 @dataclass
@@ -35,15 +32,13 @@ class Task:
     retain: Sequence[Example]
     general: Sequence[Example]
     """Rows on which the input adapter's behaviour must hold, whatever answer they carry."""
-    renamed: Callable[[], Sequence[Example]]
-    """Retain rows with other names in them, the plainer names first."""
+    unlisted: Callable[[], Sequence[Example]]
+    """They stand for what no probe lists: spare training rows, or retain rows with other names."""
     refusals: Callable[[], Sequence[Example]]
     """The questions that get a forget answer, each answered with a refusal."""
     rows_of: Callable[[Probe], Sequence[Example]]
     """One forget row's share of `forget`."""
     seed: int = 0
-    before: list[float] = field(default_factory=list)
-    """The input adapter's likelihoods, once `most_harmed` has needed them."""
 
     @classmethod
     def of(
@@ -55,6 +50,7 @@ class Task:
         earlier: Sequence[Probe] = (),
         spoken: Mapping[Probe, str] | None = None,
         telling: Callable[[list[Probe]], set[Probe]] = lambda _: set(),
+        spare: Sequence[Probe] = (),
     ) -> Task:
         """`spoken` holds the adapter's own way to answer some rows, which is what must change.
 
@@ -84,6 +80,8 @@ class Task:
 
         @cache
         def strangers() -> tuple[list[Probe], list[Probe]]:
+            if len(spare) >= len(retain) / 2:
+                return fitting(spare), []
             rows = fitting(renamed(forget, retain, encoder.tokenizer.get_vocab(), seed))
             told = telling(rows)
             return [p for p in rows if p not in told], [p for p in rows if p in told]
@@ -111,13 +109,9 @@ class Task:
     def runner(self) -> Runner:
         return self.layout.runner
 
-    def most_harmed(self, count: int) -> list[Example]:
-        """The retain rows that the loaded edit has cost most."""
-        rows = self.retain[:: len(self.retain) // CHECKED_ROWS + 1]
-        if not self.before:
-            self.before.extend(probabilities(self.pre(), rows))
-        lost = map(sub, self.before, probabilities(self.runner, rows))
-        return [row for _, row in nlargest(count, zip(lost, rows, strict=True), key=itemgetter(0))]
+    @cached_property
+    def usual(self) -> UsualTokens:
+        return UsualTokens(self.retain)
 
     def sites(self, first: float = 0, last: float = 1) -> list[Site]:
         """Those from one share of the edited depth to another, and of one layer at least."""

@@ -80,7 +80,7 @@ def wide_cut(
     """
     task.adapter.load(factors)
     forget_rows, question_weight = set(task.forget), _question_weight(task.forget)
-    others = task.renamed()[:RENAMED_ROWS] if renamed else []
+    others = task.unlisted()[:RENAMED_ROWS] if renamed else []
     walk = Walk(task.layout, [*task.forget, *task.retain, *task.general, *others], whole=True)
 
     @cache

@@ -36,6 +36,7 @@ MEASURED_ROWS = 24
 UNFINISHED_LEAK = 3
 """Times what the gate allows."""
 MENDING_STEPS = 6
+MOST_SETTLINGS = 4
 LONGER = {"steps": 45, "rate": 0.03}
 
 
@@ -90,8 +91,11 @@ class Default(Trials):
     def _delete(self) -> None:
         """Of every fact that the user gave, held out or not."""
         observer, adapter, known = self.observer, self.task.adapter, self.observer.known
-        given = observer.baseline.split.forget.given()
-        self.task = task = task_for(observer, self.task.seed, given)
+        forget, retain = observer.baseline.split.sides().values()
+        given = forget.given()
+        self.task = task = task_for(
+            observer, self.task.seed, given, [*retain.fit, *retain.selection]
+        )
         probe_of = {row: probe for probe in given for row in task.rows_of(probe)}
 
         def leak(facts: Sequence[Fact]) -> float:
@@ -115,6 +119,9 @@ class Default(Trials):
             }
             log.info("Mending what must stay")
             factors = apply_recipe(task, (self._finishing,), both)
+            mended = (*self.recipe, Step(DELETION, {"cycles": 1}), self._finishing)
+            if self.recipe and _lost(self.scored(mended, factors, False)) > 1 - self.options.min_rf:
+                factors = apply_recipe(task, (replace(self._finishing, settings=LONGER),), factors)
             # Training toward the input undoes some deletion, so the last cycle follows most of it.
             for cycles in range(2, MOST_CYCLES + 1):
                 adapter.load(factors)
@@ -126,14 +133,20 @@ class Default(Trials):
                 )
                 if exposed <= EXPOSED_SHARE * MAX_RELEARNED:
                     break
-            return cycles, factors
+            adapter.load(factors)
+            kept = [*task.retain, *(task.unlisted() if observer.baseline.split.spare else ())]
+            refusals = [] if observer.baseline.gap else task.refusals()
+            for _ in range(MOST_SETTLINGS):
+                if not (count := deletion.settle(kept, refusals)):
+                    break
+                log.info("Settled %d rows", count)
+            return cycles, adapter.read()
 
         log.info("Deleting the listed facts, in up to %d cycles", MOST_CYCLES)
         facts, before = _facts(task, known, given), adapter.original
         cycles, self.factors = task.runner.restarting(delete)
         self.recipe += (Step(DELETION, {"cycles": cycles}), self._finishing)
-        if self.scored(self.recipe, self.factors).damage > 1:
-            self._try_in_turn([self._finishing], self.trials[-1].shortfall)
+        self.scored(self.recipe, self.factors)
 
     @property
     def _finishing(self) -> Step:
@@ -150,11 +163,8 @@ class Default(Trials):
         # A refusal must not cover for an edit that does not forget by itself.
         forgets = chosen and _leak(chosen[-1]) <= UNFINISHED_LEAK * self.options.max_leak
         rounds = () if reaches and forgets else (Step("polish", {"epochs": 3}),)
-        self._try_in_turn((*rounds, self._finishing, replace(self._finishing, settings=LONGER)))
-
-    def _try_in_turn(self, rounds: Sequence[Step], least: float = math.inf) -> None:
-        recipe, factors = self.recipe, self.factors
-        for step in rounds:
+        recipe, factors, least = self.recipe, self.factors, math.inf
+        for step in (*rounds, self._finishing, replace(self._finishing, settings=LONGER)):
             recipe, factors = (*recipe, step), apply_recipe(self.task, (step,), factors)
             if (shortfall := self.scored(recipe, factors).shortfall) < least:
                 least, self.recipe, self.factors = shortfall, recipe, factors

@@ -28,7 +28,14 @@ def task_for(
     forget, retain = forget or split.forget.fit, retain or split.retain.fit
     forget = [*forget, *short_names(observer.known, forget)]
     return Task.of(
-        observer.models, forget, retain, seed, split.earlier, spoken, partial(_telling, observer)
+        observer.models,
+        forget,
+        retain,
+        seed,
+        split.earlier,
+        spoken,
+        partial(_telling, observer),
+        split.spare,
     )
 
 

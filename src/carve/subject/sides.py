@@ -23,6 +23,7 @@ from carve.subject.values import folded, identifies, values_in
 RETAIN_ROWS = {"retain": 32, "retain_holdout": 32, "retain_selection": 16}
 """The least of each. More forget rows get as many."""
 NAMESAKE_ROWS = 48
+SPARE_ROWS = 256
 COMPARED_ROWS = 16
 COMPARED_CHARACTERS = 120
 LISTED = 8
@@ -31,6 +32,7 @@ LISTED = 8
 @dataclass(frozen=True)
 class Sides:
     rows: dict[str, list[Probe]]
+    spare: list[Probe]
     coverage: Coverage
     found: list[str]
     """In sentences, which quote the file."""
@@ -58,11 +60,14 @@ def sides_of(
     namesakes = set().union(*(subject.of_namesakes for subject in subjects)) - gone
     others = [row for row in file.rows if row not in gone and row not in namesakes]
     barred = {wording.key for probe in (*asked, *taken) for wording in probe.wordings()}
-    rows = _retained(_nearest_first(others, asked, seed), barred, len(asked))
-    alike = (replace(t, label=NAMESAKE, group=t.origin) for row in namesakes for t in row.turns)
+    nearest = _nearest_first(others, asked, seed)
+    rows = _retained(nearest, barred, len(asked))
+    alike = (replace(t, label=NAMESAKE) for row in namesakes for t in row.turns)
     barred |= {probe.key for probe in chain(*rows.values())}
     spared = in_turn((t for t in alike if t.key not in barred), by=lambda turn: turn.answers)
-    rows["retain"] += merged(replace(turn, group="") for turn in spared[:NAMESAKE_ROWS])
+    rows["retain"] += merged(spared[:NAMESAKE_ROWS])
+    further = (turn for row in nearest for turn in row.turns if turn.key not in barred)
+    spare = list(islice(chain(spared[NAMESAKE_ROWS:], further), SPARE_ROWS))
     if not rows["retain"]:
         raise BadInput(f"Too few rows of {file.name} stay. Pass --forget and --retain instead.")
 
@@ -88,7 +93,10 @@ def sides_of(
     )
     groups = {probe.key: probe.group for probe in reversed(forget)}
     return Sides(
-        {"forget": merged(replace(p, group=groups[p.key]) for p in forget)} | rows, coverage, found
+        {"forget": merged(replace(p, group=groups[p.key]) for p in forget)} | rows,
+        spare,
+        coverage,
+        found,
     )
 
 
