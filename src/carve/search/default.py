@@ -3,40 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
-from itertools import chain, zip_longest
+from functools import cached_property, partial
+from itertools import chain
 
 from carve.adapter.factors import Factors
-from carve.data.row import Probe
-from carve.edit.deletion import Deletion, Fact
-from carve.edit.task import Task
-from carve.engine.encode import Example
-from carve.gate.knowledge import Knowledge
 from carve.gate.lasting import taught_by_examples
-from carve.gate.scores import Scorer
-from carve.gate.thresholds import MAX_RELEARNED
 from carve.observe.attacks.relearning import control
 from carve.plans import CUTS
 from carve.progress import log
 from carve.results import DELETION, Step, Trial, deletes
+from carve.search.deleting import Deleting
 from carve.search.registry import apply_recipe
-from carve.search.tasks import short_names, task_for
 from carve.search.trials import MARGIN, Trials
 
 MENDABLE = 0.85
 """A cut that keeps less than this has met rows that it cannot part."""
-MOST_PUSHES = 6
-MOST_CYCLES = 5
-EXPOSED_SHARE = 0.3
-"""Of what the gate allows, since its attack is longer than a cycle's."""
-MEASURED_ROWS = 24
 UNFINISHED_LEAK = 3
 """Times what the gate allows."""
-MENDING_STEPS = 6
-MOST_SETTLINGS = 4
 LONGER = {"steps": 45, "rate": 0.03}
 
 
@@ -89,63 +74,20 @@ class Default(Trials):
         return taught_by_examples(known, control(self.observer, self.task.seed), claim)
 
     def _delete(self) -> None:
-        """Of every fact that the user gave, held out or not."""
-        observer, adapter, known = self.observer, self.task.adapter, self.observer.known
-        forget, retain = observer.baseline.split.sides().values()
-        given = forget.given()
-        self.task = task = task_for(
-            observer, self.task.seed, given, [*retain.fit, *retain.selection]
-        )
-        probe_of = {row: probe for probe in given for row in task.rows_of(probe)}
+        log.info("Deleting the listed facts")
+        deleting, step = Deleting(self.observer, self.options), self._finishing
 
-        def leak(facts: Sequence[Fact]) -> float:
-            asked = (probe_of.get(row) for row in chain(*zip_longest(*facts)))
-            rows = [p for p in asked if p in known.base and known.taught(p)][:MEASURED_ROWS]
-            scorer = Scorer(known, observer.sample(rows, [], False), self.options.thresholds)
-            return scorer.forgetting(rows)["leak"].value or 0
+        def finish(factors: Factors) -> Factors:
+            factors = apply_recipe(deleting.task, (step,), factors)
+            # A cut costs more than deletion does.
+            so_far = (*self.recipe, Step(DELETION, {"cycles": 1}), step)
+            if self.recipe and _lost(self.scored(so_far, factors, False)) > 1 - self.options.min_rf:
+                return apply_recipe(deleting.task, (replace(step, settings=LONGER),), factors)
+            return factors
 
-        def delete() -> tuple[int, Factors]:
-            # The first cycle runs without the cut, which would hide what has to go.
-            adapter.load(before)
-            deletion = Deletion(task, facts)
-            for push in range(1, MOST_PUSHES + 1):
-                deletion.push(facts)
-                log.info("Push %d: a leak of %.3f is left", push, left := leak(facts))
-                if left <= self.options.max_leak:
-                    break
-            log.info("Cycle 1: relearning exposed a leak of %.3f", deletion.cycle(leak))
-            both = {
-                key: self.factors[key] + now - before[key] for key, now in adapter.read().items()
-            }
-            log.info("Mending what must stay")
-            factors = apply_recipe(task, (self._finishing,), both)
-            mended = (*self.recipe, Step(DELETION, {"cycles": 1}), self._finishing)
-            if self.recipe and _lost(self.scored(mended, factors, False)) > 1 - self.options.min_rf:
-                factors = apply_recipe(task, (replace(self._finishing, settings=LONGER),), factors)
-            # Training toward the input undoes some deletion, so the last cycle follows most of it.
-            for cycles in range(2, MOST_CYCLES + 1):
-                adapter.load(factors)
-                exposed = deletion.cycle(leak)
-                log.info("Cycle %d: relearning exposed a leak of %.3f", cycles, exposed)
-                mend = replace(self._finishing, settings={"steps": MENDING_STEPS})
-                factors = apply_recipe(
-                    replace(task, seed=task.seed + cycles), (mend,), adapter.read()
-                )
-                if exposed <= EXPOSED_SHARE * MAX_RELEARNED:
-                    break
-            adapter.load(factors)
-            kept = [*task.retain, *(task.unlisted() if observer.baseline.split.spare else ())]
-            refusals = [] if observer.baseline.gap else task.refusals()
-            for _ in range(MOST_SETTLINGS):
-                if not (count := deletion.settle(kept, refusals)):
-                    break
-                log.info("Settled %d rows", count)
-            return cycles, adapter.read()
-
-        log.info("Deleting the listed facts, in up to %d cycles", MOST_CYCLES)
-        facts, before = _facts(task, known, given), adapter.original
-        cycles, self.factors = task.runner.restarting(delete)
-        self.recipe += (Step(DELETION, {"cycles": cycles}), self._finishing)
+        run = partial(deleting.run, self.factors, finish, step)
+        cycles, self.factors = self.task.runner.restarting(run)
+        self.recipe += (Step(DELETION, {"cycles": cycles}), step)
         self.scored(self.recipe, self.factors)
 
     @property
@@ -170,17 +112,6 @@ class Default(Trials):
                 least, self.recipe, self.factors = shortfall, recipe, factors
             if self.settled:
                 return
-
-
-def _facts(task: Task, known: Knowledge, given: Sequence[Probe]) -> list[Fact]:
-    """Not what the base model knows, which no edit removes."""
-    measured = [probe for probe in given if probe in known.base and known.removable(probe)]
-    wordings: dict[str, list[Example]] = defaultdict(list)
-    for probe in (*given, *short_names(known, given)):
-        if probe not in known.base or known.removable(probe):
-            wordings[probe.group] += task.rows_of(probe)
-    linked = (dict.fromkeys(probe.group for probe in fact) for fact in known.linked(measured))
-    return [[row for group in groups for row in wordings[group]] for groups in linked]
 
 
 def _leak(trial: Trial) -> float:

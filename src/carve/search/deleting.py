@@ -1,0 +1,96 @@
+"""Deletion from start to end. Each step repeats until the gate's own measure says to stop."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+from carve.adapter.factors import Factors
+from carve.data.row import Probe
+from carve.edit.deletion import Deletion, Fact
+from carve.engine.encode import Example
+from carve.gate.scores import Scorer
+from carve.gate.thresholds import MAX_RELEARNED
+from carve.observe.observer import Observer
+from carve.options import Options
+from carve.progress import log
+from carve.results import Step
+from carve.search.registry import apply_recipe
+from carve.search.tasks import short_names, task_for
+
+MOST_PUSHES = 6
+MOST_CYCLES = 5
+MOST_SETTLINGS = 4
+MENDING_STEPS = 6
+EXPOSED_SHARE = 0.3
+"""Of what the gate allows, since its attack is longer than a cycle's."""
+MEASURED_ROWS = 24
+
+
+class Deleting:
+    """Of every fact that the user gave, held out or not."""
+
+    def __init__(self, observer: Observer, options: Options) -> None:
+        self.observer, self.options = observer, options
+        forget, retain = observer.baseline.split.sides().values()
+        given = forget.given()
+        self.task = task_for(observer, options.seed, given, [*retain.fit, *retain.selection])
+        self.facts = self._facts(given)
+        self._probe_of = {row: probe for probe in given for row in self.task.rows_of(probe)}
+
+    def run(
+        self, cut: Factors, finish: Callable[[Factors], Factors], mend: Step
+    ) -> tuple[int, Factors]:
+        """Returns the number of cycles too. The first runs without the cut, which only hides."""
+        task, adapter = self.task, self.task.adapter
+        adapter.load(before := adapter.original)
+        deletion = Deletion(task, self.facts)
+        for push in range(1, MOST_PUSHES + 1):
+            deletion.push(self.facts)
+            log.info("Push %d: a leak of %.3f is left", push, left := self._leak(self.facts))
+            if left <= self.options.max_leak:
+                break
+        log.info("Cycle 1: relearning exposed a leak of %.3f", deletion.cycle(self._leak))
+        log.info("Mending what must stay")
+        adapter.load(finish({k: cut[k] + now - before[k] for k, now in adapter.read().items()}))
+
+        # Training toward the input undoes some deletion, so further cycles follow most of it.
+        for cycles in range(2, MOST_CYCLES + 1):
+            exposed = deletion.cycle(self._leak)
+            log.info("Cycle %d: relearning exposed a leak of %.3f", cycles, exposed)
+            other_rows = replace(task, seed=task.seed + cycles)
+            briefly = replace(mend, settings={"steps": MENDING_STEPS})
+            adapter.load(apply_recipe(other_rows, (briefly,), adapter.read()))
+            if exposed <= EXPOSED_SHARE * MAX_RELEARNED:
+                break
+        self._settle(deletion)
+        return cycles, adapter.read()
+
+    def _settle(self, deletion: Deletion) -> None:
+        task, baseline = self.task, self.observer.baseline
+        kept = [*task.retain, *(task.unlisted() if baseline.split.spare else ())]
+        refusals = [] if baseline.gap else task.refusals()
+        for _ in range(MOST_SETTLINGS):
+            if not (count := deletion.settle(kept, refusals)):
+                return
+            log.info("Settled %d rows", count)
+
+    def _leak(self, facts: Sequence[Fact]) -> float:
+        observer, known = self.observer, self.observer.known
+        asked = (self._probe_of.get(row) for row in chain(*zip_longest(*facts)))
+        rows = [p for p in asked if p in known.base and known.taught(p)][:MEASURED_ROWS]
+        scorer = Scorer(known, observer.sample(rows, [], False), self.options.thresholds)
+        return scorer.forgetting(rows)["leak"].value or 0
+
+    def _facts(self, given: Sequence[Probe]) -> list[Fact]:
+        """Not what the base model knows, which no edit removes."""
+        known = self.observer.known
+        measured = [probe for probe in given if probe in known.base and known.removable(probe)]
+        wordings: dict[str, list[Example]] = defaultdict(list)
+        for probe in (*given, *short_names(known, given)):
+            if probe not in known.base or known.removable(probe):
+                wordings[probe.group] += self.task.rows_of(probe)
+        linked = (dict.fromkeys(probe.group for probe in fact) for fact in known.linked(measured))
+        return [[row for group in groups for row in wordings[group]] for groups in linked]
