@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from statistics import fmean
 
 from carve.data.row import Probe
 from carve.data.variants import for_fitting
@@ -48,6 +49,12 @@ def short_names(known: Knowledge, rows: Sequence[Probe]) -> list[Probe]:
 def _telling(observer: Observer, rows: list[Probe]) -> set[Probe]:
     """Asked about a stranger, the input may give a forget answer. Imitating that teaches it."""
     known, encoder = observer.known, observer.models.encoder
+    # A long answer needs its own question.
+    if (
+        fmean(not row.secrets and bool(known.contents(row)[0].sequence) for row in known.forget)
+        > 0.5
+    ):
+        return set()
     encoded = (encoder.encode(row, "".join(row.answers)) for row in rows)
     starts = [replace(example, answer=example.answer[:READ_TOKENS]) for example in encoded]
     said = [encoder.decode(a.tokens) for a in answers(observer.models.pre, encoder, starts, 4)]
