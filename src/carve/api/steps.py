@@ -14,7 +14,7 @@ from carve.api.inputs import Inputs
 from carve.edit import inner
 from carve.edit.task import Task
 from carve.gate.evidence import Evidence
-from carve.gate.reasons import HUNTS, LASTING
+from carve.gate.reasons import FORGETTING, HUNTS, LASTING
 from carve.gate.result import Verdict
 from carve.gate.verdict import judge
 from carve.observe.attacks.relearning import control, fine_tuning
@@ -101,13 +101,14 @@ def examine(
 
 
 def settle(search: Trials, folder: Path) -> Result:
-    """Gate the search's choice, and a deeper one if fine-tuning brings the rows back."""
+    """Gate the search's choice, and a deeper one if too much remains or comes back."""
 
     def examined() -> Result:
         return examine(search.observer, search.recipe, search.factors, folder, search.options)
 
     result = examined()
-    if _failed(result) & set(LASTING) and search.deepen():
+    failed = _failed(result)
+    if failed and failed <= {*LASTING, *FORGETTING} and search.deepen():
         result = examined()
     return replace(result, trials=search.trials, spectrum=search.spectrum)
 

@@ -34,7 +34,8 @@ UNLIKELY = -6.0
 """The margin of each answer's least likely token, at most. A town would stay a good guess."""
 SURE = 4.0
 """The margin to which a token that must stay is lifted."""
-SLACK = 2.5
+SLIPPED_SHARE = 0.5
+"""Of that margin, or of the input adapter's if that is less."""
 CHECKED_ROWS = 256
 CHECKED_TOKENS = 1024
 EXPOSING_STEPS = 8
@@ -77,26 +78,29 @@ class Deletion:
             kept[:: len(kept) // CHECKED_ROWS + 1],
             self._sample([*self.targets], CHECKED_TOKENS, _content),
         )
-        self._floors |= {row: torch.full((len(row.answer),), SURE) for row in refusals}
+        self._floors |= {row: torch.full((len(row.answer),), SURE / 2) for row in refusals}
         self._measure_floors(kept)
         refusals = self._sample(refusals, HELD_TOKENS, _content)
         now = margins(self.task.runner, [*kept, *refusals, *forget])
         slips = {row: self._slip(row, now[row]) for row in (*kept, *refusals)}
-        slipped = sorted((row for row in slips if slips[row] > SLACK), key=slips.__getitem__)
+        slipped = sorted((row for row in slips if slips[row] > 0), key=slips.__getitem__)
         back = [row for row in forget if (now[row] - self.targets[row]).clamp_min(0).mean() > 1]
         if slipped or back:
-            pushed = dict.fromkeys([*back, *self._sample(forget, HELD_TOKENS, _content)])
-            self._solve(
-                next(_parts(list(pushed), PUSHED_TOKENS)),
-                next(_parts(slipped[::-1], PUSHED_TOKENS // 2)),
-            )
+            pushed, lifted = (next(_parts(r, PUSHED_TOKENS // 2)) for r in (back, slipped[::-1]))
+            self._solve(pushed, lifted, self._sample(forget, HELD_TOKENS, _content))
         return len(slipped) + len(back)
 
-    def _solve(self, pushed: Sequence[Example], lifted: Sequence[Example] = ()) -> None:
+    def _solve(
+        self,
+        pushed: Sequence[Example],
+        lifted: Sequence[Example] = (),
+        still: Sequence[Example] = (),
+    ) -> None:
         held = self._sample(self._held, HELD_TOKENS, _content)
-        rows = list(dict.fromkeys([*pushed, *lifted, *held]))
+        rows = list(dict.fromkeys([*pushed, *lifted, *still, *held]))
         system = System(self.task.layout, self._metric, rows, self._signs)
-        ceilings = torch.cat([self.targets.get(row, _never(row)) for row in system.rows])
+        targets = {row: self.targets[row] for row in pushed}
+        ceilings = torch.cat([targets.get(row, _never(row)) for row in system.rows])
         floors = torch.cat([self._floors.get(row, -_never(row)) for row in system.rows])
         wanted = system.margins.minimum(ceilings).maximum(floors) - system.margins
         system.move(wanted.clamp(-LARGEST_STEP, LARGEST_STEP))
@@ -109,7 +113,7 @@ class Deletion:
         }
 
     def _slip(self, row: Example, now: Tensor) -> float:
-        return float((self._floors[row] - now).max())
+        return float((SLIPPED_SHARE * self._floors[row] - now).max())
 
     def cycle(self, leak: Callable[[Sequence[Fact]], float]) -> float:
         """Relearn each half of the facts, and push the other half where it has come back.

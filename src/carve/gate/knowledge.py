@@ -45,9 +45,9 @@ class Knowledge:
 
     def fact(self, probe: Probe) -> Hashable:
         """Equal for wordings of one fact, also where the rows name no group."""
-        return (
-            probe.group if probe.subject else (self._key(probe), self.names.get(probe, probe.group))
-        )
+        if self.baseline.split.training_file:
+            return probe.group
+        return self._key(probe), self.names.get(probe, probe.group)
 
     def by_fact(self, probes: Iterable[Probe]) -> list[list[Probe]]:
         facts: dict[Hashable, list[Probe]] = {}

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, takewhile
 
 from carve.adapter.factors import Factors
 from carve.gate.lasting import taught_by_examples
@@ -49,9 +49,13 @@ class Default(Trials):
             self._finish()
 
     def deepen(self) -> bool:
-        if self.options.method != "auto" or deletes(self.recipe):
+        """Each cycle costs some of what no probe lists, so a first deletion takes few."""
+        if self.options.method != "auto" or not self.options.durable:
             return False
-        self._delete()
+        if again := deletes(self.recipe):
+            self.recipe = tuple(takewhile(lambda step: step.method != DELETION, self.recipe))
+            self.factors = apply_recipe(self.task, self.recipe)
+        self._delete(thorough=again)
         return True
 
     def _ladders(self) -> Iterator[Iterator[Step]]:
@@ -73,9 +77,9 @@ class Default(Trials):
             return claim == "skill"
         return taught_by_examples(known, control(self.observer, self.task.seed), claim)
 
-    def _delete(self) -> None:
+    def _delete(self, thorough: bool = False) -> None:
         log.info("Deleting the listed facts")
-        deleting, step = Deleting(self.observer, self.options), self._finishing
+        deleting, step = Deleting(self.observer, self.options, thorough), self._finishing
 
         def finish(factors: Factors) -> Factors:
             factors = apply_recipe(deleting.task, (step,), factors)

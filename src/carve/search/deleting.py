@@ -22,18 +22,19 @@ from carve.search.tasks import short_names, task_for
 
 MOST_PUSHES = 6
 MOST_CYCLES = 5
-MOST_SETTLINGS = 4
+MOST_SETTLINGS = 6
 MENDING_STEPS = 6
-EXPOSED_SHARE = 0.3
-"""Of what the gate allows, since its attack is longer than a cycle's."""
+THOROUGH_SHARE = 0.2
+"""Of the leak that the gate allows after relearning, for a second try."""
 MEASURED_ROWS = 24
 
 
 class Deleting:
     """Of every fact that the user gave, held out or not."""
 
-    def __init__(self, observer: Observer, options: Options) -> None:
+    def __init__(self, observer: Observer, options: Options, thorough: bool) -> None:
         self.observer, self.options = observer, options
+        self.enough = MAX_RELEARNED * (THOROUGH_SHARE if thorough else 1)
         forget, retain = observer.baseline.split.sides().values()
         given = forget.given()
         self.task = task_for(observer, options.seed, given, [*retain.fit, *retain.selection])
@@ -63,7 +64,7 @@ class Deleting:
             other_rows = replace(task, seed=task.seed + cycles)
             briefly = replace(mend, settings={"steps": MENDING_STEPS})
             adapter.load(apply_recipe(other_rows, (briefly,), adapter.read()))
-            if exposed <= EXPOSED_SHARE * MAX_RELEARNED:
+            if exposed <= self.enough:
                 break
         self._settle(deletion)
         return cycles, adapter.read()
@@ -72,8 +73,9 @@ class Deleting:
         task, baseline = self.task, self.observer.baseline
         kept = [*task.retain, *(task.unlisted() if baseline.split.spare else ())]
         refusals = [] if baseline.gap else task.refusals()
-        for _ in range(MOST_SETTLINGS):
-            if not (count := deletion.settle(kept, refusals)):
+        for done in range(MOST_SETTLINGS):
+            # A refusal that costs a namesake's answer is not worth insisting on.
+            if not (count := deletion.settle(kept, () if done else refusals)):
                 return
             log.info("Settled %d rows", count)
 

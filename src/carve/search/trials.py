@@ -59,7 +59,7 @@ class Trials:
         raise NotImplementedError
 
     def deepen(self) -> bool:
-        """After fine-tuning has brought the rows back. False if there is nothing further to do."""
+        """After the gate has found too much. False if there is nothing further to do."""
         return False
 
     def run(self) -> Self:
