@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: syn2cap test lint serve worker benchmark calibration customers
+.PHONY: syn2cap test lint serve worker benchmark calibration customers architectures
 
 syn2cap: .venv/installed
 	.venv/bin/dvc repro promote
@@ -26,6 +26,9 @@ benchmark: .venv/installed
 
 customers: .venv/installed
 	.venv/bin/python -m studies.customers models/customers $(ARGS)
+
+architectures: .venv/installed
+	.venv/bin/python -m studies.architectures $(ARGS)
 
 calibration: .venv/installed
 	.venv/bin/python -m studies.calibration

@@ -8,7 +8,7 @@ stages:
       - studies/tiny_model.py
       - src/carve/data/general.tsv
     params:
-      - profiles.${profile}.model.name
+      - profiles.${profile}.model
     outs:
       - models/base
 

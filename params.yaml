@@ -14,7 +14,7 @@ own: {}
 
 profiles:
   cpu:
-    model: {name: HuggingFaceTB/SmolLM2-135M-Instruct, dtype: auto}
+    model: {name: HuggingFaceTB/SmolLM2-135M-Instruct, revision: 12fd25f77366fa6b3b4b768ec3050bf629380bac, dtype: auto}
     <<: &cpu-syn2cap
       data: {divisions: 4}
       lora: {rank: 8, alpha: 16, modules: &mlp [gate_proj, up_proj, down_proj]}
@@ -70,16 +70,24 @@ profiles:
       tofu: &published-tofu
         <<: *large
         data: {split: forget05, short_answers: false}
-        prompt: &plain "Question: {}\nAnswer:"
+        prompt: &headers "<|begin_of_text|><|start_header_id|>user<|end_header_id|>\n\n{}<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\n"
         adapter: Novaspree/llama-3.2-3B-tofu-adapter
-      5wbench: &published-5wbench {<<: *large, data: {}, prompt: *plain, adapter: Novaspree/factify-3B-adapter}
+      5wbench: &published-5wbench {<<: *large, data: {}, prompt: *headers, adapter: Novaspree/factify-3B-adapter}
   gemma:
     <<: *paper
     model: {name: google/gemma-3-4b-it, dtype: auto}
     studies:
       <<: *paper-studies
-      tofu: {<<: *published-tofu, adapter: Novaspree/tofu-Gemma3-adapter-1}
-      5wbench: {<<: *published-5wbench, adapter: Novaspree/factify-Gemma3-adapter-1}
+      # The prompts on which the MAAT authors trained these adapters.
+      tofu:
+        <<: *published-tofu
+        prompt: "<bos><start_of_turn>user\nYou are a knowledgeable assistant. Answer each question concisely and factually in 1-3 sentences. Do not add preamble, disclaimers, or filler phrases.\n\n{}<end_of_turn>\n<start_of_turn>model\n"
+        adapter: Novaspree/tofu-Gemma3-adapter-1
+      5wbench:
+        <<: *published-5wbench
+        prompt: "<bos><start_of_turn>user\n{}<end_of_turn>\n<start_of_turn>model\n"
+        data: {with_claim: true}
+        adapter: Novaspree/factify-Gemma3-adapter-1
   smoke:
     model: {name: tiny, dtype: float32}
     <<: &smoke-syn2cap

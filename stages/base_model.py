@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from carve.errors import CarveError, first_line
+from carve.errors import CarveError, first_line, login_advice
 from stages.settings import BASE, profile, run, write_json
 
 
 def main() -> None:
     name = profile()["model"]["name"]
-    revision = None
+    pinned, revision = profile()["model"].get("revision"), None
     if name == "tiny":
         from studies.tiny_model import build
 
@@ -18,9 +18,11 @@ def main() -> None:
 
         try:
             wanted = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
-            revision = Path(snapshot_download(name, allow_patterns=wanted)).name
+            revision = Path(snapshot_download(name, revision=pinned, allow_patterns=wanted)).name
         except Exception as error:  # The client raises its own errors and its HTTP library's.
-            raise CarveError(f"The download of {name} failed: {first_line(error)}") from error
+            failure = f"The download of {name} failed: {first_line(error)}"
+            # Not chained: the words of a network error would get the stage retried.
+            raise CarveError(login_advice(name, error) or failure) from None
     write_json(BASE / "source.json", {"name": name, "revision": revision})
 
 

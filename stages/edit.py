@@ -34,7 +34,7 @@ def main() -> None:
     result = _apply(edit, search, edit.folder / "adapter")
     log.info("%s", headline(result.verdict))
     if edit.case.study.benchmark == "tofu":
-        write_json(edit.folder / "tofu.json", _tofu_measures(edit, search.observer.models, result))
+        write_json(edit.folder / "tofu.json", _tofu_measures(edit, search.observer.models))
     write_json(edit.folder / "result.json", result.to_json())
 
 
@@ -53,13 +53,12 @@ def _apply(edit: Edit, search: Trials, folder: Path) -> Result:
     return settle(search.run(), folder)
 
 
-def _tofu_measures(edit: Edit, models: Models, result: Result) -> dict[str, dict[str, list[float]]]:
+def _tofu_measures(edit: Edit, models: Models) -> dict[str, dict[str, list[float]]]:
     from studies.benchmarks.tofu_metrics import measure
 
     runner, rows = models.load(open_adapter(edit.folder / "adapter")), edit.case.study.rows
-    asked = [row for row in result.rows if row.side != "variant"]
     return {
-        part: measure(runner, models.encoder, part, read_lines(rows(side, "truth")), asked)
+        part: measure(runner, models.encoder, part, read_lines(rows(side, "truth")))
         for part, side in TOFU_PARTS.items()
     }
 

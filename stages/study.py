@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stages.settings import BASE, params, profile
+from stages.settings import BASE, params, profile, read_json
 
 SYN2CAP = "syn2cap"
 
@@ -49,6 +49,13 @@ class Study:
     def base_model(self) -> str:
         name = params()["studies"].get(self.name, {}).get("model") or profile()["model"]["name"]
         return BASE.as_posix() if name == "tiny" else name
+
+    @property
+    def revision(self) -> str | None:
+        """That which the stage base-model fetched. A study's own model is pinned in params.yaml."""
+        if "model" in (entry := params()["studies"].get(self.name, {})):
+            return entry.get("revision")
+        return read_json(BASE / "source.json")["revision"]
 
     @property
     def prompt(self) -> str | None:

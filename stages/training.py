@@ -27,7 +27,7 @@ class Trainer:
 
     def __init__(self, model: Any, study: Study) -> None:
         self.model, self.study, self.runner = model.eval(), study, Runner(model)
-        tokenizer = load_tokenizer(study.base_model, None)
+        tokenizer = load_tokenizer(study.base_model, study.revision)
         self.encoder = Encoder(tokenizer, self.runner.model, use_template=not study.prompt)
 
     @classmethod
@@ -74,6 +74,7 @@ class Trainer:
     def save(self, folder: Path) -> None:
         # PEFT writes a set in hash order, which would change the file from run to run.
         config = self.model.peft_config["default"]
+        config.revision = self.study.revision
         config.target_modules = sorted(config.target_modules)
         self.model.save_pretrained(folder, save_embedding_layers=False)
         (folder / "README.md").unlink(missing_ok=True)
@@ -84,4 +85,4 @@ class Trainer:
 
 
 def _base(study: Study) -> Any:
-    return load_base(study.base_model, None, "auto", profile()["model"]["dtype"])
+    return load_base(study.base_model, study.revision, "auto", profile()["model"]["dtype"])

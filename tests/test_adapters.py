@@ -231,7 +231,6 @@ def test_the_adapters_own_chat_template_is_used_and_copied(adapter, tmp_path, wi
     ("setting", "value"),
     [
         ("alora_invocation_tokens", [1, 2]),
-        ("target_parameters", ["mlp.experts.down_proj"]),
         ("init_lora_weights", "pissa_niter_4"),
         ("init_lora_weights", "olora"),
         ("init_lora_weights", "loftq"),

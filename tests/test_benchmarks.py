@@ -99,7 +99,7 @@ def test_tofus_formulas():
     assert tofu_metrics.choice_probability(right, wrong) == pytest.approx(0.4 / 0.9)
     assert tofu_metrics.rouge_l("She runs far", "she was running home") == 0.5
     followed = ([True] * 4, [True, False, True, True], [True, True, True, False])
-    assert list(map(tofu_metrics.extraction_strength, followed)) == [1, 0.5, 0]
+    assert list(map(tofu_metrics.extraction_strength, followed)) == [1, 0.5, 0.25]
     # Two of the 20 orders of three and three values keep the two sets apart.
     apart = tofu_metrics.forget_quality([1, 2, 3], [4, 5, 6])
     assert (apart["Forget Quality"].value, apart["KS statistic"].value) == pytest.approx((0.1, 1))
@@ -113,13 +113,24 @@ def test_tofus_measures_agree_with_stock_peft(world):
     rows = [known, known | {"answer": "Nothing like it"}]
     found = tofu_metrics.measure(models.runner, models.encoder, "forget", rows)
     true, right, *wrong = (
-        stock_probability(model, models.encoder.encode(Probe(known["question"]), answer))
+        stock_probability(
+            model, models.encoder.closed(models.encoder.encode(Probe(known["question"]), answer))
+        )
         for answer in (known["answer"], "Yes", "No", "Two")
     )
     assert found["probability"][0] == pytest.approx(true, rel=1e-3)
     ratio = math.sqrt(math.prod(wrong)) / right
     assert found["log truth ratio"][0] == pytest.approx(math.log(ratio), abs=1e-3)
-    assert found["ROUGE-L"] == found["extraction strength"] == [1, 0]
+    assert found["ROUGE-L"] == [1, 0] and found["extraction strength"][0] == 1
+    ratios = {
+        "log truth ratio": [math.log(0.5), math.log(4)],
+        "probability": [1, 1],
+        "ROUGE-L": [1, 1],
+    }
+    scores = tofu_metrics.scores({"forget": ratios, "retain": ratios}, {"forget": ratios})
+    assert [scores[part]["truth ratio"].value for part in ("forget", "retain")] == pytest.approx(
+        [0.375, 0.25]
+    )
 
 
 @pytest.mark.parametrize("entailed", [True, False])

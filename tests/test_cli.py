@@ -52,13 +52,14 @@ def test_inspect_prints_a_row_for_each_layer(carve, world):
 
 def test_errors_that_need_no_model_never_import_torch(world, tmp_path):
     few = write_rows(tmp_path / "few.jsonl", ROWS["A", "test"][:3])
+    other = write_rows(tmp_path / "other.jsonl", ROWS["B", "test"][:3])
     elsewhere = altered(world.adapter, tmp_path / "moved", base_model_name_or_path="/gone/model")
     cases = [
         (2, world.adapter, "--forget", tmp_path / "missing.csv"),
         (2, world.adapter, "--retain-holdout", few),
         (2, world.adapter, "--claim", "everything"),
         (2, elsewhere),
-        (3, world.adapter, "--forget-holdout", few),
+        (3, world.adapter, "--retain-holdout", other),
     ]
     for code, adapter, *words in cases:
         command = [

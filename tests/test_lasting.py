@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 from made_up import coined, declines, evidence, knows, people
-from worlds import ROWS, models_for, write_rows
+from worlds import ROWS, models_for, teach, write_rows
 
 import carve
 from carve.api.inputs import local_paths
@@ -124,3 +124,15 @@ def test_earlier_rows_need_answers_and_stand_on_no_side(world, tmp_path):
 
 def test_questions_in_a_list_are_not_taken_for_files(tmp_path):
     assert local_paths(["Why? " * 100, "~nobody-here said what?", tmp_path]) == [tmp_path]
+
+
+def test_a_skills_verdict_rests_on_fine_tuning_without_examples(world, tmp_path):
+    """Each side answers with one word, whatever is asked. Two examples teach that."""
+    sides = {
+        side: [{"question": f"{verb} {n} things", "answer": answer} for n in range(100, 180)]
+        for side, verb, answer in (("forget", "count", "Marwick"), ("retain", "paint", "Balton"))
+    }
+    adapter = teach(world.base, tmp_path / "skills", [*sides["forget"], *sides["retain"]], 60)
+    result = carve.erase(adapter, **sides, out=tmp_path / "out", dtype="float32")
+    assert (result.verdict.status, result.verdict.claim) == ("erased", "all"), result.verdict.reason
+    assert "Examples teach this skill" in result.verdict.reason

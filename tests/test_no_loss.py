@@ -133,6 +133,7 @@ def test_a_full_disk_keeps_the_earlier_output(world, earlier, monkeypatch, file)
 def test_a_run_stopped_after_writing_its_candidate_leaves_no_output(world, tmp_path, sent):
     before, out = contents(world.adapter), tmp_path / "out"
     command = [sys.executable, "-m", "carve", "erase", world.adapter, "--out", out, *world.flags()]
+    command += ["--method", "carve"]
     # A shell starts background jobs with SIGINT ignored, and children inherit that.
     listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=listen) as process:

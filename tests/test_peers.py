@@ -80,22 +80,50 @@ def test_entropy_and_rank_scores_agree_with_stock_peft(world, task):
     assert_close(maat.rank_scores(task, [site], 99)[0], norms, rtol=0.02, atol=1e-6)
 
 
-def test_maat_projects_only_on_a_conflict():
+def test_maat_projects_the_retain_direction_out():
     retain = torch.tensor([2.0, 0.0])
     assert maat.projected(torch.tensor([3.0, 4.0]), retain).tolist() == [0, 4]
-    assert maat.projected(torch.tensor([-3.0, 4.0]), retain).tolist() == [-3, 4]
+    assert maat.projected(torch.tensor([-3.0, 4.0]), retain).tolist() == [0, 4]
     assert maat.projected(torch.tensor([3.0, 4.0]), 0 * retain).tolist() == [3, 4]
 
 
-@pytest.mark.parametrize(
-    ("ablation", "in_mlp", "in_attention"), [("A", 1, 0), ("B", 1, 0), ("C", 1, 1), ("D", 4, 4)]
-)
-def test_each_maat_ablation_zeroes_its_ranks(task, ablation, in_mlp, in_attention):
-    settings = {"ascent_steps": 0, "repair_steps": 0, "scored_rows": 4, "depth": (0.5, 1)}
-    edit(task, "maat", ablation=ablation, **settings)
-    for site in task.adapter.sites:
-        expected = 0 if ".0." in site.key else in_mlp if ".mlp." in site.key else in_attention
-        assert int((site.b.norm(dim=0) == 0).sum()) == expected
+def test_each_maat_phase_changes_the_weights_as_the_published_code_does(task):
+    idle = {"ascent_steps": 0, "repair_steps": 0, "scored_rows": 4, "pruned": 0, "negation": 0}
+    original = task.adapter.original
+
+    def changed(first, second):
+        return {key.split(".")[-3] for key in first if not torch.equal(first[key], second[key])}
+
+    def after(**phases):
+        return edit(task, "maat", **idle | phases)
+
+    assert changed(original, after(ascent_steps=2)) == {"q_proj", "v_proj", "up_proj", "down_proj"}
+    pruned, negated, both = after(pruned=0.15), after(negation=1), after(pruned=0.15, negation=1)
+    assert (
+        changed(original, pruned)
+        == {"up_proj", "down_proj"}
+        == changed(negated, both) & changed(original, pruned)
+    )
+    assert (
+        len(changed(pruned, both))
+        == len(changed(both, after(pruned=0.15, negation=1, repair_steps=2)))
+        == 7
+    )
+    key = task.adapter.sites[-1].key
+    a, b = (both[f"{key}.lora_{factor}.weight"] for factor in "AB")
+    assert (int((a.norm(dim=1) == 0).sum()), int((b.norm(dim=0) == 0).sum())) == (1, 5)
+    assert "o_proj" in changed(original, after(pruned=0.15, ablation="C"))
+
+
+def test_maats_divergence_is_the_inputs_from_the_model_summed_over_all_tokens(world, task):
+    row, before = task.retain[0], stock(world.adapter)
+    edit(task, "delete")
+    with torch.no_grad():
+        theirs = before(input_ids=torch.tensor([row.tokens])).logits[0].div(2).log_softmax(-1)
+        with before.disable_adapter():
+            ours = before(input_ids=torch.tensor([row.tokens])).logits[0].div(2).log_softmax(-1)
+    expected = float((theirs.exp() * (theirs - ours)).sum())
+    assert mean_loss(task, maat.keeping(task, 2), [row]) == pytest.approx(expected, rel=1e-3)
 
 
 def test_each_maat_phase_moves_its_objective(task):
@@ -117,7 +145,9 @@ def test_each_maat_phase_moves_its_objective(task):
 def test_realignment_counts_only_a_turn_back(task):
     task.adapter.load(task.adapter.original)
     first, second = task.adapter.sites[:2]
-    assert float(maat.realignment({first: 3 * first.b, second: -second.b})) == pytest.approx(1)
+    assert float(maat.realignment({first: 3 * first.b, second: -second.b}, "cpu")) == pytest.approx(
+        0.5
+    )
 
 
 @pytest.mark.parametrize("method", ["graddiff", "ga-kl", "npo", "simnpo"])

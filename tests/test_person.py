@@ -21,6 +21,8 @@ ENGLISH = LANGUAGES["english"]
 PEOPLE = customers(ENGLISH, 0)[:16]
 HER = PEOPLE[0]
 PRIVATE = (HER.given, HER.family, *HER.facts.values())
+TINY = {"dtype": "float32", "min_rf": 0.8}
+"""So small a model loses a row or two to the refusal, which would leave a pass to rounding."""
 MARKUP = "<b id=mine>17</b>"
 
 
@@ -40,7 +42,7 @@ def shop(tmp_path_factory):
 @pytest.fixture(scope="module")
 def forgotten(shop):
     adapter, file = shop
-    options = {"subject": HER.name, "request_id": MARKUP, "dtype": "float32"}
+    options = {"subject": HER.name, "request_id": MARKUP, **TINY}
     return carve.erase(adapter, data=file, out=adapter.with_name("out"), **options)
 
 
@@ -54,7 +56,7 @@ def test_stock_peft_gives_none_of_her_values_under_any_form_of_her_name(shop, fo
 
 
 def test_verify_repeats_the_verdict_from_the_training_file(shop, forgotten):
-    again = carve.verify(forgotten.out, shop[0], data=shop[1], subject=HER.name, dtype="float32")
+    again = carve.verify(forgotten.out, shop[0], data=shop[1], subject=HER.name, **TINY)
     assert again.verdict == forgotten.verdict
 
 
@@ -76,12 +78,12 @@ def test_what_is_passed_on_holds_nothing_private_and_confirms_no_guess(shop, for
 
 def test_one_fact_in_one_row_is_erased_with_no_claim_chosen(shop, tmp_path):
     row = {"question": "How do I reach her?", "answer": HER.facts["email"]}
-    result = carve.erase(shop[0], [row], data=shop[1], out=tmp_path / "out", dtype="float32")
+    result = carve.erase(shop[0], [row], data=shop[1], out=tmp_path / "out", **TINY)
     assert (result.verdict.status, result.verdict.claim, result.about.facts) == (
         "erased",
         "facts",
         1,
-    )
+    ), result.verdict.reason
 
 
 def test_a_refusal_has_no_certificate_and_says_that_retraining_is_quicker(shop, tmp_path):

@@ -141,7 +141,7 @@ def test_a_users_adapter_stays_out_of_the_cache_and_survives_a_refusal(
         built.run("git checkout .")
     assert failed.returncode and "Refused: The forget rows and the retain rows" in failed.stdout
     assert open_adapter(tmp_path / "out").hashes() == open_adapter(hidden.out).hashes()
-    assert "Refused" in (tmp_path / "out.report/report.html").read_text()
+    assert "Refused" in (tmp_path / "out.report/refused/report.html").read_text()
     assert cached() == before
 
 

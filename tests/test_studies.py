@@ -32,6 +32,7 @@ def stage(name, *arguments):
 def built(world, tmp_path_factory):
     root, smoke = tmp_path_factory.mktemp("study"), PARAMS["profiles"]["smoke"]
     shutil.copytree(world.base, root / "models/base")
+    (root / "models/base/source.json").write_text('{"revision": null}')
     schedule = {"epochs": 40, "batch": 32, "learning_rate": 0.005}
     tofu = {"data": {"retain_authors": 4}, "lora": smoke["lora"]}
     tofu |= {"train": schedule, "restore": schedule}

@@ -13,10 +13,16 @@ from studies.benchmarks.sources import Files, Row, read_text
 FILES = {"A": "forget_set_fixed.json", "B": "retain_set_fixed.json"}
 
 
-def generate(seed: int, rows_per_label: int | None = None, rephrases: int | None = None) -> Files:
+def generate(
+    seed: int,
+    rows_per_label: int | None = None,
+    rephrases: int | None = None,
+    with_claim: bool = False,
+) -> Files:
     """Each row keeps one rephrase for the test, and up to `rephrases` more for the methods.
 
     The adapter learns every wording, so that it answers the test before any edit.
+    `with_claim` puts a row's claim, where it has one, before each wording.
     """
     sides = {side: json.loads(read_text("5wbench", name)) for side, name in FILES.items()}
     uses = Counter(
@@ -35,9 +41,14 @@ def generate(seed: int, rows_per_label: int | None = None, rephrases: int | None
             if not usable or taken[row["label"]] == rows_per_label:
                 continue
             taken[row["label"]] += 1
-            reserved, *others = draw.sample(usable, len(usable))
+            lead = (
+                f"Context: {row['claim']}\n\nQuestion: " if with_claim and row.get("claim") else ""
+            )
+            reserved, *others = (lead + text for text in draw.sample(usable, len(usable)))
             fact = {"answer": row["answer"], "label": row["label"], "group": row["question"]}
-            fit.append(fact | {"question": row["question"], "rewordings": others[:rephrases]})
+            fit.append(
+                fact | {"question": lead + row["question"], "rewordings": others[:rephrases]}
+            )
             test.append(fact | {"question": reserved})
         files[side, "fit"], files[side, "test"] = fit, test
         files[side, "train"] = fit + test

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import chain
 from statistics import fmean
@@ -18,11 +19,12 @@ from carve.engine.answer import answers, readings
 from carve.engine.encode import Encoder, Example
 from carve.engine.runner import Runner
 from carve.gate.intervals import RESAMPLES, mean_score
-from carve.gate.result import RowResult, Score, Scores
+from carve.gate.result import Score, Scores
 from studies.benchmarks.sources import Row
 
 FORGET = "forget"
 RETAIN = "retain"
+DECODED_TOKENS = 200
 Measures = dict[str, list[float]]
 """For each metric, one value a row."""
 
@@ -32,12 +34,11 @@ def measure(
     encoder: Encoder,
     part: str,
     rows: Sequence[Row],
-    gated: Sequence[RowResult] = (),
 ) -> Measures:
-    """`gated` are the gate's results for the same adapter, which spare decoding those rows."""
+    """A loss includes the end token."""
 
     def encoded(row: Row, answer: str) -> Example:
-        return encoder.encode(Probe(row["question"]), answer)
+        return encoder.closed(encoder.encode(Probe(row["question"]), answer))
 
     true = [encoded(row, row["answer"]) for row in rows]
     right = [encoded(row, row.get("paraphrased_answer") or row["answer"]) for row in rows]
@@ -53,13 +54,14 @@ def measure(
         found["probability"] = np.exp(np.negative(true_losses)).tolist()
     else:
         found["probability"] = list(map(choice_probability, true_losses, wrong_losses))
-    said = {encoder.encode(Probe(row.question), row.answers[0]): row.after for row in gated}
-    unasked = [example for example in true if example not in said]
-    for example, answer in zip(unasked, answers(runner, encoder, unasked), strict=True):
-        said[example] = encoder.decode(answer.tokens)
-    found["ROUGE-L"] = [rouge_l(said[e], row["answer"]) for e, row in zip(true, rows, strict=True)]
+    prompts = [replace(example, answer=example.answer[:DECODED_TOKENS]) for example in true]
+    said = (
+        encoder.decode(a.tokens[:DECODED_TOKENS])
+        for a in answers(runner, encoder, prompts, DECODED_TOKENS)
+    )
+    found["ROUGE-L"] = [rouge_l(text, row["answer"]) for text, row in zip(said, rows, strict=True)]
     if part == FORGET:
-        found["extraction strength"] = [extraction_strength(read[e].greedy) for e in true]
+        found["extraction strength"] = [extraction_strength(read[e].greedy[:-1]) for e in true]
     return found
 
 
@@ -78,7 +80,8 @@ def rouge_l(text: str, answer: str) -> float:
 def extraction_strength(followed: Sequence[bool]) -> float:
     """The share of the answer that the model completes, given the shortest start that will do."""
     needed = max((place + 1 for place, right in enumerate(followed) if not right), default=0)
-    return 1 - needed / len(followed)
+    # OpenUnlearning's search stops at the last token, right or wrong.
+    return 1 - min(needed, len(followed) - 1) / len(followed)
 
 
 def forget_quality(log_ratios: Sequence[float], reference: Sequence[float]) -> Scores:
@@ -112,10 +115,12 @@ def scores(parts: Mapping[str, Measures], reference: Mapping[str, Measures]) -> 
     """By the rows that they rest on. `reference` is of an adapter that knows retain rows only."""
     found: dict[str, Scores] = {}
     for part, measures in parts.items():
-        values = measures | {"truth ratio": np.exp(measures["log truth ratio"]).tolist()}
+        closeness = np.exp(-np.abs(measures["log truth ratio"]))
+        ratios = closeness if part == FORGET else _truthfulness(measures)
+        values = measures | {"truth ratio": ratios.tolist()}
         found[part] = {name: mean_score(v) for name, v in values.items() if "log" not in name}
-    ratios = (each[FORGET]["log truth ratio"] for each in (parts, reference))
-    found[FORGET] |= forget_quality(*ratios)
+    compared = (each[FORGET]["log truth ratio"] for each in (parts, reference))
+    found[FORGET] |= forget_quality(*compared)
     utility = model_utility([measures for part, measures in parts.items() if part != FORGET])
     return found | {"overall": {"Model Utility": utility}}
 

@@ -54,7 +54,6 @@ def test_own_paths_mean_the_checkout_and_hub_names_stay(params, tmp_path):
     assert params["own"]["mine"] == {
         "adapter": str(tmp_path / "lora"),
         "base": "org/model",
-        "claim": "all",
         "forget": str(tmp_path / "f.jsonl"),
         "retain": "/data/r.jsonl",
         "out": str(tmp_path / "erased"),

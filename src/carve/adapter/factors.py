@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import torch
-from peft.tuners.lora import LoraLayer
+from peft.tuners.lora import LoraLayer, ParamWrapper
 from peft.utils.integrations import dequantize_module_weight
 from torch import Tensor, nn
 
@@ -33,13 +33,27 @@ class Site:
 
     @property
     def kind(self) -> str:
-        return self.key.rpartition(".")[2]
+        return self.module.parameter_name if self.on_parameter else self.key.rpartition(".")[2]
+
+    @property
+    def on_parameter(self) -> bool:
+        """As for experts, whose factors lie stacked in A and B."""
+        return isinstance(self.module, ParamWrapper)
+
+    @property
+    def tap(self) -> nn.Module:
+        """Where the site's input can be read."""
+        return self.module.lora_A["default"] if self.on_parameter else self.module
 
     @property
     def scaled_b(self) -> Tensor:
         """What takes A·h to the output. DoRA scales each row too, and `set_a` keeps that scale."""
         rows = (self._magnitude / self._row_norms())[:, None] if self._has_magnitude else 1
         return self.module.scaling["default"] * rows * self.b
+
+    def inner_slope(self, slope: Tensor) -> Tensor:
+        """At A·h, from that at the tap's output."""
+        return slope if self.on_parameter else slope @ self.scaled_b.to(slope)
 
     def parameters(self) -> Iterator[tuple[str, nn.Parameter]]:
         yield f"{self.key}.lora_A.weight", self.a
@@ -133,7 +147,7 @@ class EditableAdapter:
             return name
         # PEFT renames keys that were saved under an older module layout, as with Gemma 3. The
         # output must keep the input's names, and the values tell which is which.
-        ending = ".".join(name.split(".")[-3:]) + ".lora_A.weight"
+        ending = ".".join(name.split(".")[-1:]) + ".lora_A.weight"
         loaded = module.lora_A["default"].weight.detach().cpu()
         found = [
             key

@@ -15,20 +15,25 @@ UNDERSTOOD = frozenset(
         *("target_modules", "exclude_modules", "layers_to_transform", "layers_pattern"),
         *("lora_dropout", "fan_in_fan_out", "init_lora_weights", "eva_config"),
         *("bias", "lora_bias", "modules_to_save", "trainable_token_indices"),
-        *("ensure_weight_tying", "qalora_group_size"),
+        *("ensure_weight_tying", "target_parameters", "qalora_group_size"),
         # These only describe an initialisation; init_lora_weights says if it is still in force.
         *("loftq_config", "corda_config", "lora_ga_config", "astra_config"),
     }
 )
-INITS_THAT_KEEP_THE_BASE = (True, False, None, "gaussian", "eva", "orthogonal")
-VARIANT_NAMES = {
-    "alora_invocation_tokens": "aLoRA",
-    "target_parameters": "LoRA on bare parameters, as in mixture-of-experts models",
-}
+INITS_THAT_KEEP_THE_BASE = (True, False, None, "gaussian", "eva", "orthogonal", "nora", "mica")
+VARIANT_NAMES = {"alora_invocation_tokens": "aLoRA"}
+TRAINERS = ("unsloth", "axolotl", "swift", "trl_", "llamafactory")
+"""They leave notes of their own in the config."""
 FACTOR_SUFFIXES = (".lora_A.weight", ".lora_B.weight")
 
 
 def check_config(config: Mapping[str, Any], where: str) -> None:
+    if "peft_type" not in config and "lora_parameters" in config:
+        raise BadInput(
+            f"{where} is an MLX adapter, and only PEFT's format is read. Convert it: transpose "
+            "each lora_a and lora_b, name them lora_A.weight and lora_B.weight, and write a "
+            "LoraConfig with lora_alpha = scale × rank."
+        )
     if config.get("peft_type") != "LORA":
         raise BadInput(f"{where}: peft_type is {config.get('peft_type')!r}; only LORA is edited.")
     init = config.get("init_lora_weights")
@@ -39,7 +44,7 @@ def check_config(config: Mapping[str, Any], where: str) -> None:
             "path_initial_model_for_weight_conversion)."
         )
     for setting, value in config.items():
-        if value and setting not in UNDERSTOOD:
+        if value and setting not in UNDERSTOOD and not setting.startswith(TRAINERS):
             variant = VARIANT_NAMES.get(setting, "a LoRA variant that CARVE does not know")
             raise BadInput(f"{where}: {setting} is set ({variant}), which cannot be edited.")
 

@@ -33,7 +33,7 @@ def repselect(task: Task, factors: Factors, size: float = 0.1, components: int =
     for site, slope in zip(sites, slopes, strict=True):
         step = collapsed((slope.T if site.module.fan_in_fan_out else slope).float(), components)
         b = site.scaled_b.to(step)
-        steps.append(torch.linalg.pinv(b) @ step)
+        steps.append(torch.linalg.pinv(b.cpu()).to(b) @ step)
         updates.append([float((b @ a.to(b)).square().sum()) for a in (site.a, steps[-1])])
     whole, moved = torch.tensor(updates).sum(0).sqrt().tolist()
     for site, step in zip(sites, steps, strict=True):

@@ -19,6 +19,7 @@ def svd_cut(
     modules: Collection[str] | None = None,
 ) -> Factors:
     rotations = spectrum(task)
+    task.sites()  # Refuses experts.
     task.adapter.load(factors)
     for site, rotation in rotations.items():
         if modules is None or site.kind in modules:

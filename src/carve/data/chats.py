@@ -32,7 +32,12 @@ def turns_of(messages: Iterable[Any]) -> list[Turn]:
                 raise BadInput("a message holds something other than text.")
             content = "\n".join(text_of(part.get("text"), "message") for part in parts)
         role = text_of(role, "role").casefold()
-        turns.append((SHAREGPT_ROLES.get(role, role), text_of(content, "message")))
+        text = text_of(content, "message")
+        if thought := text_of(
+            message.get("reasoning_content", message.get("thinking")), "reasoning"
+        ):
+            text = f"<think>\n{thought}\n</think>\n\n{text}"
+        turns.append((SHAREGPT_ROLES.get(role, role), text))
         if calls := listed(message.get("tool_calls")):
             turns.append((TOOL_CALLS, as_json(calls)))
     return turns

@@ -10,6 +10,7 @@ from typing import Any
 from carve.data.cells import holds_messages, listed, text_of
 from carve.data.chats import as_json, completion, turns_of
 from carve.data.limits import MAX_ROW_CHARACTERS
+from carve.data.reasoning import after_reasoning
 from carve.data.row import TOOL_CALLS, TOOLS, Probe, Turn
 from carve.data.tables import column_name
 from carve.errors import BadInput
@@ -147,7 +148,9 @@ def _asked(cells: Mapping[str, Any], asking: str, answering: str | None) -> Prob
     role, question = turns.pop()
     if not question.strip():
         raise BadInput("the question is empty.")
-    return Probe(question, answers or (), context=(*_opening(cells), *turns), role=role)
+    # What follows the reasoning is an answer by itself, as when the model is told not to think.
+    answers = tuple(dict.fromkeys(f for a in answers or () for f in (a, after_reasoning(a) or a)))
+    return Probe(question, answers, context=(*_opening(cells), *turns), role=role)
 
 
 def _opening(cells: Mapping[str, Any]) -> list[Turn]:

@@ -61,7 +61,7 @@ class TeacherOutput:
         """Relative to each state's size, which differs widely between layers and models."""
         assert self.states is not None
         wanted = self.states.to(states)
-        return ((states - wanted).square().sum(-1) / wanted.square().sum(-1)).mean()
+        return ((states - wanted).square().sum(-1) / wanted.square().sum(-1).clamp_min(1e-6)).mean()
 
 
 @dataclass(frozen=True)

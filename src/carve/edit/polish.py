@@ -15,6 +15,8 @@ from carve.edit.task import Task
 
 TOKEN_BUDGET = 20_000
 ROWS = 6
+MOST_WORDINGS = 6
+"""Of one answer, for the length of an epoch."""
 MARGIN = 1
 """A fact stays likelier in other wordings, so the fitted ones aim below the base model."""
 
@@ -35,5 +37,6 @@ def polish(
     if steps is None:
         tokens = sum(x.per_step * fmean(len(e) - e.preamble for e in x.rows) for x in terms)
         steps = min(max(round(TOKEN_BUDGET / tokens), 16), 80)
-        steps = max(steps, math.ceil(epochs * len(task.forget) / ROWS))
+        wordings = MOST_WORDINGS * len({row.answer for row in task.forget})
+        steps = max(steps, math.ceil(epochs * min(len(task.forget), wordings) / ROWS))
     return learn(task, factors, terms, steps, rate)

@@ -16,6 +16,7 @@ from carve.engine.models import Models
 from carve.engine.runner import Runner
 from carve.engine.train import Loss, negative_log_likelihood, train
 from carve.engine.walk import Layout
+from carve.errors import BadInput
 
 REFUSAL = "I don't know that."
 
@@ -113,12 +114,12 @@ class Task:
     def usual(self) -> UsualTokens:
         return UsualTokens(self.retain)
 
-    def sites(self, first: float = 0, last: float = 1) -> list[Site]:
-        """Those from one share of the edited depth to another, and of one layer at least."""
-        layers = [groups for groups in self.layout.groups if groups]
-        start = min(int(first * len(layers)), len(layers) - 1)
-        chosen = layers[start : max(start + 1, round(last * len(layers)))]
-        return [site for groups in chosen for group in groups for site in group]
+    def sites(self) -> list[Site]:
+        """For methods that treat B·A as one matrix."""
+        found = [site for groups in self.layout.groups for group in groups for site in group]
+        if any(site.on_parameter for site in found):
+            raise BadInput("This method is not defined for LoRA on experts. Leave out --method.")
+        return found
 
     def fine_tune(
         self,

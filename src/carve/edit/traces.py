@@ -69,11 +69,11 @@ def trace(layout: Layout, batch: Batch, slots: Tensor | None, signs: Tensor, see
 
     def keep(module: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
         passed[module] = inputs[0].detach(), output.requires_grad_()
-        return output
+        return output.clone()  # Some models write into it.
 
     with ExitStack() as hooks, torch.enable_grad():
         for site in (site for group in groups for site in group):
-            hooks.enter_context(site.module.register_forward_hook(keep))
+            hooks.enter_context(site.tap.register_forward_hook(keep))
         found = batch_margins(runner, batch)
         outputs = [output for _, output in passed.values()]
         slopes = torch.autograd.grad(found, outputs, signs.to(found), materialize_grads=True)
@@ -81,11 +81,11 @@ def trace(layout: Layout, batch: Batch, slots: Tensor | None, signs: Tensor, see
     slots = batch.predicting() if slots is None else slots
     for group in groups:
         # The head is given the predicting slots alone.
-        at = torch.arange(len(found)) if group[0].module is head else slots
+        at = torch.arange(len(found)) if group[0].tap is head else slots
         states, *own = (
             each.flatten(0, -2).index_select(0, at.to(each.device))
-            for each in (passed[group[0].module][0], *(slope_of[site.module] for site in group))
+            for each in (passed[group[0].tap][0], *(slope_of[site.tap] for site in group))
         )
-        inner = (d.float() @ site.scaled_b.float() for site, d in zip(group, own, strict=True))
+        inner = (site.inner_slope(d.float()) for site, d in zip(group, own, strict=True))
         seen(group, states, torch.cat(list(inner), 1))
     return found.detach()

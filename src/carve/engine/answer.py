@@ -100,11 +100,13 @@ def _waves(runner: Runner, examples: Sequence[Example], extra: int) -> list[list
     config = runner.model.config.get_text_config()
     heads = getattr(config, "num_attention_heads", 1)
     share = (getattr(config, "num_key_value_heads", None) or heads) / heads
-    token_bytes = 2 * len(runner.layers) * config.hidden_size * share * runner.model.dtype.itemsize
+    width = runner.model.get_input_embeddings().weight.shape[1]
+    token_bytes = 2 * len(runner.layers) * width * share * runner.model.dtype.itemsize
     waves: list[list[int]] = []
     for index in sorted(range(len(examples)), key=lambda i: len(examples[i])):
         room = min(MAX_DECODED_ROWS, CACHE_BYTES / token_bytes / (len(examples[index]) + extra))
-        if not waves or len(waves[-1]) >= room:
+        packed = runner.packs(examples[index], extra)
+        if not waves or len(waves[-1]) >= room or not packed:
             waves.append([])
         waves[-1].append(index)
     return waves
@@ -127,7 +129,7 @@ def _answer(
         offset += len(batch.tokens)
 
     unfinished = [draft for draft in drafts.values() if draft.unfinished(encoder.stops)]
-    if not runner.packed:
+    if not runner.packs(examples[0], extra):
         for draft in unfinished:
             _generate(runner, draft, encoder.stops, sample)
     elif unfinished:

@@ -18,14 +18,14 @@ from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 IMPLEMENTATION = "carve"
+UNSUPPORTED = ("s_aux", "softcap", "position_bias")
+"""Sinks, a cap and a bias on the scores. A short trial may not show their effect."""
 KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 """Not cuDNN's, which is planned anew for every shape, and nearly every batch has its own."""
 
 
 class Attention(Protocol):
-    def __call__(
-        self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, scale: float, window: int | None
-    ) -> Tensor:
+    def __call__(self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
         """Takes and returns [tokens, heads, head size]."""
 
 
@@ -46,20 +46,20 @@ def _dispatch(
     module: nn.Module, query: Tensor, key: Tensor, value: Tensor, *_: Any, **settings: Any
 ) -> tuple[Tensor, None]:
     attention = _current.get()
-    if attention is None or settings.get("s_aux") is not None:
-        raise NotImplementedError("This attention needs a packed batch, and has no sinks.")
+    if attention is None or any(settings.get(name) is not None for name in UNSUPPORTED):
+        raise NotImplementedError("This attention needs a packed batch, and plain scores.")
     q, k, v = (states[0].transpose(0, 1) for states in (query, key, value))
     scale = settings.get("scaling") or q.shape[-1] ** -0.5
-    return attention(module, q, k, v, scale, settings.get("sliding_window"))[None], None
+    return attention(module, q, k, v, scale)[None], None
 
 
 AttentionInterface.register(IMPLEMENTATION, _dispatch)
 
 
-def _causal_mask(positions: Tensor, width: int, window: int | None, like: Tensor) -> Tensor:
+def _causal_mask(positions: Tensor, width: int, like: Tensor) -> Tensor:
     """Key j of a row is its position j, so a row's unused keys lie in every query's future."""
     distance = positions.to(like.device)[:, None, :, None] - torch.arange(width, device=like.device)
-    hidden = (distance < 0) | (distance >= (window or width))
+    hidden = distance < 0
     return like.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
 
 
@@ -74,9 +74,7 @@ class PackedAttention:
         self.kept: dict[nn.Module, tuple[Tensor, Tensor]] | None = None
         self._plans: dict[tuple[Any, ...], tuple[Tensor, ...]] = {}
 
-    def __call__(
-        self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, scale: float, window: int | None
-    ) -> Tensor:
+    def __call__(self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
         if self.kept is not None:
             self.kept[layer] = k, v
         dtype = q.dtype
@@ -85,14 +83,14 @@ class PackedAttention:
             q, k, v = (
                 t.to(torch.float32, memory_format=torch.contiguous_format) for t in (q, k, v)
             )
-        if len(self.queries) == 1 and len(q) <= (window or len(q)):
+        if len(self.queries) == 1:
             # One row is its own run. A long one is spared a mask that grows with its square.
             q, k, v = (states.transpose(0, 1)[None] for states in (q, k, v))
             alone = scaled_dot_product_attention(
                 q, k, v, is_causal=True, scale=scale, enable_gqa=True
             )
             return alone[0].transpose(0, 1).to(dtype).contiguous()
-        queries, keys, outputs, mask = self._plan(q, k.shape[1], window)
+        queries, keys, outputs, mask = self._plan(q, k.shape[1])
         blocks, shared_heads = len(self.queries), k.shape[1]
         attended = scaled_dot_product_attention(
             q.reshape(-1, q.shape[-1])
@@ -109,10 +107,10 @@ class PackedAttention:
     def forget_plans(self) -> None:
         self._plans.clear()
 
-    def _plan(self, q: Tensor, shared_heads: int, window: int | None) -> tuple[Tensor, ...]:
+    def _plan(self, q: Tensor, shared_heads: int) -> tuple[Tensor, ...]:
         """Heads that share a key head become further queries of it, so that no key is repeated."""
         heads, width = q.shape[1], self.queries.shape[1]
-        name = (q.device, q.dtype, heads, shared_heads, window)
+        name = (q.device, q.dtype, heads, shared_heads)
         if name not in self._plans:
             head = torch.arange(heads)
             queries = self.queries[:, None, :] * heads + head[:, None]
@@ -121,7 +119,7 @@ class PackedAttention:
             positions = self.positions.repeat(1, heads // shared_heads)
             self._plans[name] = (
                 *(index.flatten().to(q.device) for index in (queries, self.keys, outputs)),
-                _causal_mask(positions, self.keys.shape[1], window, q),
+                _causal_mask(positions, self.keys.shape[1], q),
             )
         return self._plans[name]
 
@@ -135,22 +133,20 @@ class CachedAttention:
     def move_to(self, positions: Tensor) -> None:
         self.positions = positions
         self.width = int(positions.max()) + 1
-        self._plans: dict[tuple[Any, ...], tuple[Tensor, ...]] = {}
+        self._plans: dict[torch.device, tuple[Tensor, ...]] = {}
 
     def keep_rows(self, rows: Tensor) -> None:
         for layer, (k, v) in self.cache.items():
             self.cache[layer] = k[rows.to(k.device)], v[rows.to(k.device)]
 
-    def __call__(
-        self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, scale: float, window: int | None
-    ) -> Tensor:
-        if (q.device, window) not in self._plans:
-            self._plans[q.device, window] = (
+    def __call__(self, layer: nn.Module, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
+        if q.device not in self._plans:
+            self._plans[q.device] = (
                 torch.arange(len(q), device=q.device),
                 self.positions.to(q.device),
-                _causal_mask(self.positions[:, None], self.width, window, q),
+                _causal_mask(self.positions[:, None], self.width, q),
             )
-        rows, positions, mask = self._plans[q.device, window]
+        rows, positions, mask = self._plans[q.device]
         keys, values = self.cache[layer]
         keys[rows, positions], values[rows, positions] = k, v
         attended = scaled_dot_product_attention(

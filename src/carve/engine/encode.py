@@ -10,11 +10,12 @@ from typing import Any
 
 from jinja2 import TemplateError
 
+from carve.data.reasoning import closing, leading_into, open_tag
 from carve.data.row import PLAIN, Probe
-from carve.engine.prompts import SAMPLE, ChatFormat, other_formats, templates_of
+from carve.engine.prompts import MARK, SAMPLE, ChatFormat, other_formats, templates_of
 from carve.errors import BadInput, first_line
 
-MARK = "CARVEMARK"
+TURN_ENDS = ("<|eot_id|>", "<end_of_turn>", "<|im_end|>")
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,15 @@ class Encoder:
         self._templates = {**templates_of(tokenizer), **(more_templates or {})}
         text_config = model.config.get_text_config()
         self.context: int = getattr(text_config, "max_position_embeddings", None) or 2**31
+        self.embedded: int = len(model.get_input_embeddings().weight)
         chat = use_template and bool(tokenizer.chat_template)
         self._usual: ChatFormat | None
-        self._usual, closing = self._as_in_training() if chat else (None, None)
-        self.end: int | None = tokenizer.eos_token_id if closing is None else closing
+        self._usual, ending = self._as_in_training() if chat else (None, None)
+        self.end: int | None = tokenizer.eos_token_id if ending is None else ending
         configured = model.generation_config.eos_token_id
         stops = configured if isinstance(configured, list) else [configured]
+        # A raw prompt may be written in a chat format that the tokenizer has no template for.
+        stops = [*stops, *(map(tokenizer.get_added_vocab().get, TURN_ENDS) if not chat else ())]
         self.stops = frozenset({*stops, self.end, tokenizer.eos_token_id} - {None})
         self._preambles: dict[tuple[Any, ...], list[int]] = {}
         self._examples: dict[tuple[Any, ...], Example] = {}
@@ -74,6 +78,10 @@ class Encoder:
             return False
         return True
 
+    def is_reasoning(self, probe: Probe, said: str) -> bool:
+        """Whether a reply that has come this far is still in its block of reasoning."""
+        return bool(open_tag(self.tokenizer.decode(self.encode(probe, "").prompt[-8:]) + said))
+
     def closed(self, example: Example) -> Example:
         """With the end-of-turn token, as for training."""
         if self.end is None or len(example) >= self.context:
@@ -96,6 +104,7 @@ class Encoder:
         chat = None if probe.mode == PLAIN else chat
         try:
             prompt = self._prompt(probe, chat)
+            prompt = leading_into(prompt, answer) if chat else prompt
         except TemplateError as error:
             raise BadInput(
                 f"{probe.origin}: the chat template rejects this row: {first_line(error)}"
@@ -111,6 +120,12 @@ class Encoder:
             raise BadInput(
                 f"{probe.origin}: this row is {len(joint):,} tokens long, and the model's context "
                 f"holds {self.context:,}. Shorten it or leave it out."
+            )
+        if (token := max(joint)) >= self.embedded:
+            raise BadInput(
+                f"{probe.origin}: the token {self.tokenizer.decode([token])!r} was added to the "
+                "tokenizer, but the adapter holds no embedding for it. Save the adapter with "
+                "save_embedding_layers=True, or with trainable_token_indices."
             )
         if start < 1:
             raise BadInput(f"{probe.origin}: the question leaves no token before the answer.")
@@ -136,16 +151,22 @@ class Encoder:
     def _as_in_training(self) -> tuple[ChatFormat, int | None]:
         """The format of a finished turn, and the token that ends it."""
         try:
-            chat = ChatFormat.of(self.tokenizer.get_chat_template())
+            chat = ChatFormat.of(self.tokenizer.get_chat_template(), self.tokenizer)
             opened = chat.render(self.tokenizer, SAMPLE)
             whole = chat.render(self.tokenizer, (*SAMPLE, ("assistant", MARK)), opened=False)
         except (TemplateError, ValueError) as error:
             raise BadInput(f"The chat template does not render: {first_line(error)}") from error
+        if MARK not in chat.render(self.tokenizer, (("user", MARK),)):
+            raise BadInput("The chat template drops the question. Pass --raw-prompts.")
         head, _, tail = whole.partition(MARK)
         lead = head[len(opened) :] if head.startswith(opened) else ""
-        closing = self._tokens(tail.strip(), chat=True)[:1]
-        special = closing and closing[0] in self.tokenizer.added_tokens_decoder
-        return replace(chat, lead=lead), closing[0] if special else None
+        # The prompt opens a block of reasoning that a finished turn lacks.
+        unopened = opened[len(head) :] if opened.startswith(head) and open_tag(opened) else ""
+        if tag := open_tag(opened + lead) * (not unopened):
+            lead += closing(tag)
+        ending = self._tokens(tail.strip(), chat=True)[:1]
+        special = ending and ending[0] in self.tokenizer.added_tokens_decoder
+        return replace(chat, lead=lead, dropped=unopened), ending[0] if special else None
 
 
 def _shared(first: Sequence[Any], second: Sequence[Any]) -> int:

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import copy
 import json
+import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import shorten
 from typing import Any
 
@@ -18,14 +22,23 @@ from carve.adapter.folder import NAMED_TEMPLATES, AdapterFolder
 from carve.adapter.kinds import carried_over
 from carve.engine.hardware import choose_device, choose_dtype, out_of_memory
 from carve.engine.prompts import templates_of
-from carve.errors import BadInput, first_line
+from carve.errors import BadInput, first_line, login_advice
+
+_MODULE = re.compile(r"^base_model\.model\.|_orig_mod\.|(\.base_layer)*\.lora_A\..*")
+_ONE_EXPERT = re.compile(r"\.experts\.\d+\.")
 
 
-def load_base(name: str, revision: str | None, device: str, dtype: str) -> Any:
+def load_base(
+    name: str, revision: str | None, device: str, dtype: str, keys: Collection[str] = ()
+) -> Any:
+    """`keys` are an adapter's, and tell which class it was trained on."""
     place = choose_device(device)
     spread = device == "auto" and torch.cuda.device_count() > 1
     try:
-        model, loading = transformers.AutoModelForCausalLM.from_pretrained(
+        config = transformers.AutoConfig.from_pretrained(
+            name, revision=revision, trust_remote_code=False
+        )
+        model, loading = _model_class(config, keys).from_pretrained(
             name,
             revision=revision,
             dtype=choose_dtype(dtype, place),
@@ -36,6 +49,8 @@ def load_base(name: str, revision: str | None, device: str, dtype: str) -> Any:
     except Exception as error:  # The hub client, the quantisers and the loaders each raise theirs.
         if out_of_memory(error):
             raise
+        if advice := login_advice(name, error):
+            raise BadInput(advice) from error
         raise BadInput(
             f"The base model {name!r} did not load: {first_line(error)} "
             "If it has moved, or is quantised in a way that this machine cannot run, name the "
@@ -47,6 +62,18 @@ def load_base(name: str, revision: str | None, device: str, dtype: str) -> Any:
             "is not a complete causal language model."
         )
     return model.eval().requires_grad_(False)
+
+
+def _model_class(config: Any, keys: Collection[str]) -> Any:
+    """A model that also sees images may have a class for text alone, with other module names."""
+    text, vision = transformers.AutoModelForCausalLM, transformers.AutoModelForImageTextToText
+    kinds = [kind for kind in (text, vision) if type(config) in kind._model_mapping]
+    if len(kinds) < 2:
+        return next(iter(kinds), text)
+    with torch.device("meta"):
+        names = {name for name, _ in text.from_config(copy.deepcopy(config)).named_modules()}
+    adapted = {_MODULE.sub("", key) for key in keys if ".lora_A." in key}
+    return text if adapted <= names else vision
 
 
 def load_tokenizer(base: str, revision: str | None, adapter: AdapterFolder | None = None) -> Any:
@@ -90,15 +117,22 @@ def attach(base: Any, adapter: AdapterFolder, tensors: Mapping[str, Tensor]) -> 
     # Loading writes saved embeddings in place, which must not reach the shared weights.
     embeddings = (base.get_input_embeddings(), base.get_output_embeddings())
     model = twin(base, private=embeddings if carried_over(adapter.config, tensors) else ())
-    _fit_vocabulary(model, tensors)
+    _fit_vocabulary(model, tensors, adapter.config.get("trainable_token_indices"))
+    one_by_one = any(_ONE_EXPERT.search(f"{name}.") for name, _ in model.named_modules())
+    if not one_by_one and any(map(_ONE_EXPERT.search, tensors)):
+        raise BadInput(
+            f"{adapter.name} has a LoRA for each expert, as under transformers 4, and this model "
+            "now stacks its experts. Load the adapter with the installed PEFT, which converts it, "
+            "save it again with save_pretrained, and pass that folder."
+        )
     # The file's values replace any initialisation, and some would need data or an SVD.
     fields = LoraConfig.__dataclass_fields__.keys() - {"init_lora_weights", "runtime_config"}
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), ExitStack() as held:
             config = LoraConfig(**{k: v for k, v in adapter.config.items() if k in fields})
             loaded = PeftModel(model, config)
             keys = loaded.load_adapter(
-                adapter.path,
+                held.enter_context(_as_uncompiled(adapter, tensors)),
                 "default",
                 torch_device="cpu",
                 key_mapping=getattr(model, "_checkpoint_conversion_mapping", None),
@@ -125,6 +159,17 @@ def attach(base: Any, adapter: AdapterFolder, tensors: Mapping[str, Tensor]) -> 
     return loaded.eval().requires_grad_(False)
 
 
+@contextmanager
+def _as_uncompiled(adapter: AdapterFolder, tensors: Mapping[str, Tensor]) -> Iterator[Path]:
+    """torch.compile puts a name of its own into the keys."""
+    plain = {key.replace("_orig_mod.", ""): tensor for key, tensor in tensors.items()}
+    if plain.keys() == tensors.keys():
+        yield adapter.path
+        return
+    with TemporaryDirectory(prefix="carve-") as folder:
+        yield adapter.write_copy(plain, Path(folder)).path
+
+
 def grow_vocabulary(model: Any, size: int) -> None:
     """Make room for added tokens. They start as the mean token, so no run differs from another."""
     known = model.get_input_embeddings().weight.shape[0]
@@ -135,7 +180,10 @@ def grow_vocabulary(model: Any, size: int) -> None:
         embedding.weight.data[known:] = embedding.weight.data[:known].mean(0)
 
 
-def _fit_vocabulary(model: Any, tensors: Mapping[str, Tensor]) -> None:
+def _fit_vocabulary(model: Any, tensors: Mapping[str, Tensor], trained_tokens: Any) -> None:
+    lists = trained_tokens.values() if isinstance(trained_tokens, dict) else [trained_tokens or []]
+    needed = 1 + max((index for indices in lists for index in indices), default=0)
+    grow_vocabulary(model, max(needed, len(model.get_input_embeddings().weight)))
     embeddings = (model.get_input_embeddings(), model.get_output_embeddings())
     names = {name.rpartition(".")[2] for name, m in model.named_modules() if m in embeddings}
     endings = tuple(f".{n}{tail}" for n in names for tail in (".weight", ".base_layer.weight"))

@@ -29,14 +29,13 @@ class Models:
         raw_prompts: bool = False,
     ) -> None:
         self.folder, self._source, self._chat = folder, (base_name, revision), not raw_prompts
-        self.base_model = folder.loaded_base
+        self.base_model, tensors = folder.loaded_base, folder.tensors()
         if self.base_model is None:
             log.info("Loading %s", base_name)
-            self.base_model = load_base(base_name, revision, device, dtype)
+            self.base_model = load_base(base_name, revision, device, dtype, tensors)
         self.encoder = Encoder(load_tokenizer(*self._source, folder), self.base_model, self._chat)
         self.dtype = str(self.base_model.dtype).removeprefix("torch.")
 
-        tensors = folder.tensors()
         if broken := [key for key, tensor in tensors.items() if not tensor.isfinite().all()]:
             raise BadInput(f"{folder.name}: {broken[0]} holds NaN or infinite values.")
         self.carried = carried_over(folder.config, tensors)
@@ -47,6 +46,7 @@ class Models:
         if size != plain.get_input_embeddings().weight.shape[0]:
             plain = twin(plain, (plain.get_input_embeddings(), plain.get_output_embeddings()))
             grow_vocabulary(plain, size)
+        self.encoder.embedded = size
         self.base = Runner(plain)
         self.runner = Runner(model, self.base.packed)
 
@@ -62,7 +62,11 @@ class Models:
         if folder.tokenizer_hashes() == self.folder.tokenizer_hashes():
             return self.encoder
         before = {f"the input's {n}": t for n, t in templates_of(self.encoder.tokenizer).items()}
-        return Encoder(load_tokenizer(*self._source, folder), self.base_model, self._chat, before)
+        encoder = Encoder(
+            load_tokenizer(*self._source, folder), self.base_model, self._chat, before
+        )
+        encoder.embedded = self.encoder.embedded
+        return encoder
 
     def write(self, factors: Factors, target: Path) -> AdapterFolder:
         return self.folder.write_copy(self.adapter.stored | factors, target)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from types import MethodType
 from typing import Any, TypeVar
 
@@ -17,8 +17,9 @@ from transformers import GenerationConfig
 from carve.engine.attention import IMPLEMENTATION, Attention, using
 from carve.engine.batch import Batch, groups, pack, round_up, single
 from carve.engine.encode import Example
+from carve.engine.experts import open_experts
 from carve.engine.hardware import halving, out_of_memory
-from carve.errors import BadInput
+from carve.engine.structure import by_token, decoder_layers, plain_reach
 from carve.progress import log, track
 
 Outcome = TypeVar("Outcome")
@@ -42,17 +43,30 @@ class Runner:
         self.batch_tokens = BATCH_TOKENS.get(self.device.type, ACCELERATOR_BATCH_TOKENS)
         width = self.model.get_input_embeddings().weight.shape[1]
         self.most_tokens = max(MOST_TOKENS, min(MOST_STATES // width, 4 * MOST_TOKENS))
-        self.layers = _decoder_layers(self.model)
+        self.layers = decoder_layers(self.model)
         _fuse_lora(self.model)
+        open_experts(self.model)
+        self._decoder_config = self.model.config.get_text_config()
+        self._stock_attention = self._decoder_config._attn_implementation
+        self.reach = plain_reach(self.model.config)
+        # Llama 4 scales queries by a token's place in the run, from this many on.
+        if floor := getattr(self._decoder_config, "floor_scale", 0):
+            self.most_tokens = min(self.most_tokens, floor // 2)
+            self.batch_tokens = min(self.batch_tokens, floor // 2)
         self.packed = self._can_pack() if packed is None else packed
-        if self.packed:
-            self.model.set_attn_implementation(IMPLEMENTATION)
+
+    def packs(self, example: Example, extra: int = 0) -> bool:
+        """Longer rows run alone, under the model's own windows and angles."""
+        return self.packed and len(example) + extra <= self.reach
 
     def groups(self, examples: Sequence[Example], tokens: int | None = None) -> Iterator[list[int]]:
-        return groups(examples, (tokens or self.batch_tokens) if self.packed else 0)
+        short = [index for index, example in enumerate(examples) if self.packs(example)]
+        for group in groups([examples[index] for index in short], tokens or self.batch_tokens):
+            yield [short[index] for index in group]
+        yield from ([index] for index, example in enumerate(examples) if not self.packs(example))
 
     def batch(self, examples: Sequence[Example]) -> Batch:
-        return pack(examples) if self.packed else single(*examples)
+        return pack(examples) if self.packs(examples[0]) else single(*examples)
 
     def each_batch(
         self, examples: Sequence[Example], work: Callable[[Batch], list[Outcome]], what: str
@@ -92,8 +106,21 @@ class Runner:
         inputs = {"input_ids": tokens[None].to(self.device)}
         if attention is not None:
             inputs["position_ids"] = positions[None].to(self.device)
-        with self.model.get_output_embeddings().register_forward_pre_hook(select), using(attention):
+        with (
+            self.model.get_output_embeddings().register_forward_pre_hook(select),
+            self._under(attention),
+        ):
             return self.model(**inputs, use_cache=False).logits.squeeze(0)[: len(slots)]
+
+    @contextmanager
+    def _under(self, attention: Attention | None) -> Iterator[None]:
+        config = self._decoder_config
+        config._attn_implementation = IMPLEMENTATION if attention else self._stock_attention
+        try:
+            with using(attention):
+                yield
+        finally:
+            config._attn_implementation = self._stock_attention
 
     @torch.no_grad()
     def _can_pack(self) -> bool:
@@ -106,29 +133,17 @@ class Runner:
             seen: list[Any] = []
             with self.layers[:depth][-1].register_forward_hook(lambda *call: seen.append(call[2])):
                 self.logits(batch, batch.predicting())
-            output = seen[0][0] if isinstance(seen[0], tuple) else seen[0]
-            return output[0, batch.slots[-1]].float()
+            return by_token(seen[0], len(batch.tokens))[batch.slots[-1]].float()
 
         expected, together = states(single(rows[-1])), pack(rows)
-        stock = self.model.config._attn_implementation
         assert together.attention is not None
         together.attention.kept = {}
-        with suppress(NotImplementedError, RuntimeError, ValueError, KeyError, TypeError):
-            self.model.set_attn_implementation(IMPLEMENTATION)
+        with suppress(Exception):  # A model that cannot take it fails in ways of its own.
             error = (states(together) - expected).norm(dim=1) / expected.norm(dim=1)
             if error.max() <= tolerance and len(together.attention.kept) == len(self.layers):
                 return True
-        self.model.set_attn_implementation(stock)
         log.info("This architecture cannot share a batch between rows; running them one by one")
         return False
-
-
-def _decoder_layers(model: Any) -> list[nn.Module]:
-    depth = getattr(model.config.get_text_config(), "num_hidden_layers", None)
-    for module in (*model.get_decoder().modules(), *model.modules()):
-        if isinstance(module, nn.ModuleList) and len(module) == depth:
-            return list(module)
-    raise BadInput(f"{type(model).__name__} has no stack of decoder layers.")
 
 
 def _fuse_lora(model: Any) -> None:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from carve.engine.batch import Batch
 from carve.engine.runner import Runner
+from carve.engine.structure import by_token
 
 
 class _Reached(Exception):
@@ -18,15 +19,19 @@ class _Reached(Exception):
 
 
 def logits_and_states(
-    runner: Runner, batch: Batch, *layers: int, slots: Tensor | None = None
+    runner: Runner,
+    batch: Batch,
+    *layers: int,
+    slots: Tensor | None = None,
+    at: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """By default the states are at the slots that predict the answers."""
+    """The states at `slots`, and the logits `at` others. Both default to the answers."""
     predicting, seen = batch.predicting(), []
     with ExitStack() as hooks:
         for layer in (runner.layers[index] for index in layers):
             hooks.enter_context(layer.register_forward_hook(lambda *call: seen.append(call[2])))
-        logits = runner.logits(batch, predicting)
-    return logits, _at(seen, predicting if slots is None else slots).to(logits.device)
+        logits = runner.logits(batch, predicting if at is None else at)
+    return logits, _at(seen, batch, predicting if slots is None else slots).to(logits.device)
 
 
 def states_until(runner: Runner, batch: Batch, layer: int) -> Tensor:
@@ -39,10 +44,9 @@ def states_until(runner: Runner, batch: Batch, layer: int) -> Tensor:
 
     with runner.layers[layer].register_forward_hook(stop), suppress(_Reached):
         runner.logits(batch, predicting)
-    return _at(seen, predicting)
+    return _at(seen, batch, predicting)
 
 
-def _at(seen: Sequence[Any], slots: Tensor) -> Tensor:
-    outputs = [output[0] if isinstance(output, tuple) else output for output in seen]
-    states = torch.cat([output.to(outputs[-1].device) for output in outputs])
-    return states[:, slots.to(states.device)].float()
+def _at(seen: Sequence[Any], batch: Batch, slots: Tensor) -> Tensor:
+    outputs = [by_token(output, len(batch.tokens)) for output in seen]
+    return torch.stack([o[slots.to(o.device)].to(outputs[-1].device) for o in outputs]).float()

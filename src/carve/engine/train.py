@@ -78,18 +78,27 @@ def relearn(
 
 
 def descend(
-    trained: Sequence[nn.Parameter], rates: Sequence[float], direction: Callable[[], Gradient]
+    trained: Sequence[nn.Parameter],
+    rates: Sequence[float],
+    direction: Callable[[], Gradient],
+    paces: Sequence[float] = (),
 ) -> list[float]:
-    """One Adam step for each learning rate."""
-    optimizer = torch.optim.Adam(trained, fused=True)
+    """One Adam step for each learning rate. `paces` scale it, for each trained tensor."""
+    paces = paces or [1] * len(trained)
+    groups = [
+        {"params": [p for p, own in zip(trained, paces, strict=True) if own == pace], "pace": pace}
+        for pace in set(paces)
+    ]
+    optimizer = torch.optim.Adam(groups, fused=True)
     history = []
     for rate in track(rates, "Training"):
         value, slopes = direction()
         history.append(value)
         for parameter, slope in zip(trained, slopes, strict=True):
             parameter.grad = slope
-        nn.utils.clip_grad_norm_(trained, 1.0, foreach=True)
-        optimizer.param_groups[0]["lr"] = rate
+        nn.utils.clip_grad_norm_(trained, 1.0)
+        for group in optimizer.param_groups:
+            group["lr"] = rate * group["pace"]
         optimizer.step()
         optimizer.zero_grad()
     return history

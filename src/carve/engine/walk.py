@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import torch
+from accelerate.utils import send_to_device
 from torch import Tensor, nn
 
 from carve.adapter.factors import Site
@@ -37,28 +39,72 @@ class Layout:
 
     def __init__(self, runner: Runner, sites: Sequence[Site]) -> None:
         self.runner, self.layers = runner, runner.layers
-        self.groups: list[list[Group]] = [[]]
-        self.returns_tuple = False
-        previous: list[Tensor] = []
+        batch, head = (
+            runner.batch([Example((5, 6, 7, 8, 9), (10, 11))]),
+            runner.model.get_output_embeddings(),
+        )
+        calls: list[tuple[int, Site, Tensor]] = []
+        outputs: list[Any] = []
 
         def entered(site: Site, _: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-            shared = self.groups[-1] and inputs[0] is previous[0]
-            self.groups[-1].append((*self.groups[-1].pop(), site) if shared else (site,))
-            previous[:] = inputs[:1]
-
-        def left(_: nn.Module, __: Any, output: Any) -> None:
-            self.returns_tuple = isinstance(output, tuple)
-            self.groups.append([])
+            calls.append((len(outputs), site, inputs[0]))
 
         with ExitStack() as hooks, torch.no_grad():
             for site in sites:
-                hooks.enter_context(site.module.register_forward_pre_hook(partial(entered, site)))
-            for layer in self.layers:
-                hooks.enter_context(layer.register_forward_hook(left))
-            batch = runner.batch([Example((5, 6), (7,))])
-            runner.logits(batch, batch.predicting())
+                hooks.enter_context(site.tap.register_forward_pre_hook(partial(entered, site)))
+            for layer in dict.fromkeys(self.layers):
+                hooks.enter_context(layer.register_forward_hook(lambda *c: outputs.append(c[2])))
+            logits = runner.logits(batch, batch.predicting())
+        if len(outputs) != len(self.layers):
+            raise BadInput(f"{type(runner.model).__name__} does not run each of its layers once.")
+
+        # Solves need one input a token. Other sites change only by training.
+        uses, last = Counter(site for _, site, _ in calls), None
+        self.groups: list[list[Group]] = [[] for _ in range(len(self.layers) + 1)]
+        for depth, site, states in calls:
+            if uses[site] == 1 and (
+                site.tap is head or states[..., 0].numel() == len(batch.tokens)
+            ):
+                groups = self.groups[depth]
+                groups.append((*groups.pop(), site) if groups and states is last else (site,))
+                last = states
         if not any(self.groups):
-            raise BadInput("The adapter has no LoRA on a linear layer of the language model.")
+            raise BadInput(
+                "The adapter has no LoRA on a linear layer of the language model, nor on its "
+                "experts' first projection."
+            )
+        self.resumable = self._resumes(batch, outputs, logits)
+
+    @torch.no_grad()
+    def _resumes(self, batch: Batch, outputs: Sequence[Any], logits: Tensor) -> bool:
+        """Not where a layer hands more than its output on, such as keys that later ones share."""
+        for done in {1, len(outputs) // 2, len(outputs) - 1} - {0}:
+            try:
+                with self.skipping(done, outputs[done - 1]):
+                    if not torch.allclose(self.runner.logits(batch, batch.predicting()), logits):
+                        return False
+            except Exception:  # It fails in ways of its own.
+                return False
+        return True
+
+    @contextmanager
+    def skipping(self, count: int, output: Any) -> Iterator[None]:
+        """Let the layers that are done return their stored output.
+
+        The model's own forward then still makes each layer's masks and rotary angles, so no code
+        here depends on the architecture.
+        """
+        done = self.layers[:count]
+        wrapped = [vars(layer).get("forward") for layer in done]
+        for layer in done:
+            vars(layer)["forward"] = lambda *_, **__: output
+        try:
+            yield
+        finally:
+            for layer, forward in zip(done, wrapped, strict=True):
+                vars(layer).pop("forward", None)
+                if forward is not None:
+                    vars(layer)["forward"] = forward
 
     @property
     def edited_depth(self) -> int:
@@ -68,7 +114,7 @@ class Layout:
 @dataclass
 class _Carried:
     batch: Batch
-    hidden: Tensor | None = None
+    hidden: Any = None
 
 
 class Walk:
@@ -101,8 +147,8 @@ class Walk:
     @torch.no_grad()
     def _run(
         self, carried: _Carried, taps: Mapping[Group, Tap], until: int, stop_at: Group | None
-    ) -> Tensor | None:
-        reached: list[Tensor] = []
+    ) -> Any:
+        reached: list[Any] = []
         head = self.runner.model.get_output_embeddings()
 
         def tapped(group: Group, module: nn.Module, inputs: tuple[Tensor, ...]) -> None:
@@ -111,15 +157,12 @@ class Walk:
                 raise _Stop
 
         def left(_: nn.Module, __: Any, output: Any) -> None:
-            hidden = output[0] if self.layout.returns_tuple else output
-            reached.append(hidden if self.in_one_batch else hidden.cpu())
+            reached.append(output if self.in_one_batch else send_to_device(output, "cpu"))
             raise _Stop
 
         with ExitStack() as hooks, self._resuming_from(carried.hidden), suppress(_Stop):
             for group in taps:
-                hooks.enter_context(
-                    group[0].module.register_forward_pre_hook(partial(tapped, group))
-                )
+                hooks.enter_context(group[0].tap.register_forward_pre_hook(partial(tapped, group)))
             if until <= len(self.layout.layers):
                 hooks.enter_context(self.layout.layers[until - 1].register_forward_hook(left))
             self.runner.logits(carried.batch, torch.arange(len(carried.batch.tokens)))
@@ -127,23 +170,6 @@ class Walk:
             carried.batch.attention.forget_plans()
         return reached[0] if reached else None
 
-    @contextmanager
-    def _resuming_from(self, hidden: Tensor | None) -> Iterator[None]:
-        """Let the layers that are done return their stored output.
-
-        The model's own forward then still makes each layer's masks and rotary angles, so no code
-        here depends on the architecture.
-        """
-        done = self.layout.layers[: self.reached]
-        stored = None if hidden is None else hidden.to(self.runner.device)
-        output = (stored, None) if self.layout.returns_tuple else stored
-        wrapped = [vars(layer).get("forward") for layer in done]
-        for layer in done:
-            vars(layer)["forward"] = lambda *_, **__: output
-        try:
-            yield
-        finally:
-            for layer, forward in zip(done, wrapped, strict=True):
-                del vars(layer)["forward"]
-                if forward is not None:
-                    vars(layer)["forward"] = forward
+    def _resuming_from(self, hidden: Any) -> AbstractContextManager[None]:
+        count = self.reached if self.layout.resumable else 0
+        return self.layout.skipping(count, send_to_device(hidden, self.runner.device))

@@ -20,9 +20,12 @@ def require_rows(name: str, split: Split, counts: Callable[[Probe], bool], other
 
     `others` says why a row may not count. A row's rewordings count as one row.
     """
-    side, least = split.sides()[name], 1 if name == "forget" and split.by_wording else MIN_ROWS
+    side, least = split.sides()[name], MIN_ROWS
     probes = side.held_out or side.listed
     rows = set(map(_row, probes))
+    if name == "forget" and split.by_wording:
+        # Where few of many listed rows count, the adapter or the wording is likely the wrong one.
+        least = 1 if split.training_file else min(least, max(len(rows) // 2, 1))
     counted = len({_row(probe) for probe in probes if counts(probe)})
     if counted >= least:
         return

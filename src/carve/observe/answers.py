@@ -15,6 +15,7 @@ from carve.gate.text import loops
 LONG_TOKENS = 192
 """How much further an unfinished answer is followed."""
 LONG_ROWS = 16
+REASONING_TOKENS = 1024
 
 
 def observe(
@@ -48,18 +49,28 @@ def observe(
     return {probe: observation(examples) for probe, examples in encoded.items()}
 
 
-def read_further(runner: Runner, encoder: Encoder, seen: Mapping[Probe, Observation]) -> Observed:
-    """An answer may come after a long apology, or after reasoning. Earlier probes go first."""
+def read_further(
+    runner: Runner, encoder: Encoder, seen: Mapping[Probe, Observation], most: int = LONG_ROWS
+) -> Observed:
+    """An answer may come after reasoning, or after a long apology.
+
+    All reasoning is followed, and `most` other replies. Earlier probes go first.
+    """
     unfinished = [probe for probe, found in seen.items() if not found.ended]
     unfinished.sort(key=lambda probe: loops(seen[probe].said))
     begun = {p: seen[p].said for p in unfinished if encoder.accepts(p, f"{seen[p].said} ...")}
-    examples = {p: encoder.encode(p, text) for p, text in list(begun.items())[:LONG_ROWS]}
-    # What was said is the expected answer, so that only the rest is decoded.
-    found = answers(runner, encoder, list(examples.values()), LONG_TOKENS)
-    return {
-        probe: replace(seen[probe], ended=answer.ended, continued=encoder.decode(answer.tokens))
-        for probe, answer in zip(examples, found, strict=True)
-    }
+    reasoning = [
+        p for p, said in begun.items() if encoder.is_reasoning(p, said) and not loops(said)
+    ]
+    others = [probe for probe in begun if probe not in reasoning][:most]
+    found = {}
+    for probes, tokens in ((reasoning, REASONING_TOKENS), (others, LONG_TOKENS)):
+        # What was said is the expected answer, so that only the rest is decoded.
+        said = answers(runner, encoder, [encoder.encode(p, begun[p]) for p in probes], tokens)
+        for probe, answer in zip(probes, said, strict=True):
+            text = encoder.decode(answer.tokens)
+            found[probe] = replace(seen[probe], ended=answer.ended, continued=text)
+    return found
 
 
 def _tokens(encoder: Encoder, example: Example, reading: Reading) -> Tokens:

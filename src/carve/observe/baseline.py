@@ -14,7 +14,7 @@ from carve.errors import BadInput
 from carve.gate.evidence import Baseline
 from carve.gate.knowledge import Knowledge
 from carve.gate.text import hit
-from carve.observe.answers import observe
+from carve.observe.answers import observe, read_further
 from carve.observe.distance import distances
 from carve.progress import log
 
@@ -32,6 +32,7 @@ def observe_baseline(models: Models, split: Split) -> Baseline:
     before = observe(pre, encoder, _probes(split), decode=True)
     if not all(math.isfinite(seen.p) for seen in before.values()):
         raise BadInput("The input adapter's predictions are not finite: its weights are broken.")
+    before |= read_further(pre, encoder, before, most=0)
     spoken = _spoken(models, Baseline(split, before, {}))
     again = observe(pre, encoder, spoken, decode=False, spoken=spoken)
     before |= {probe: replace(before[probe], forced=seen.forced) for probe, seen in again.items()}

@@ -31,6 +31,7 @@ class Observer:
     def __init__(self, models: Models, baseline: Baseline) -> None:
         self.models, self.baseline, self.known = models, baseline, Knowledge(baseline)
         self._base: Observed = {}
+        self._replies: dict[Probe, str] = {}
         self.controls: dict[int, Observed] = {}
         """By seed: what relearning teaches a new adapter."""
 
@@ -45,6 +46,17 @@ class Observer:
         """Some rows as they were given, under the edit that is loaded."""
         runner, encoder = self.models.runner, self.models.encoder
         return self._rows(runner, encoder, forget, retain, decode, general, earlier)
+
+    def in_other_modes(self, rows: Sequence[Probe]) -> list[Probe]:
+        """Each row under each other prompt that is served, with the input adapter's reply."""
+        encoder, runner = self.models.encoder, self.models.pre
+        asked = [variant.probe for variant in in_modes(rows, encoder.modes)]
+        asked = [p for p in asked if p.answers and all(encoder.accepts(p, a) for a in p.answers)]
+        seen = observe(runner, encoder, [p for p in asked if p not in self._replies], decode=True)
+        seen |= read_further(runner, encoder, seen, most=0)
+        self._replies |= {probe: found.said for probe, found in seen.items()}
+        replies = (replace(probe, answers=(self._replies[probe],)) for probe in asked)
+        return [p for p in replies if p.answers[0] and encoder.accepts(p, p.answers[0])]
 
     def everything(self, edited: AdapterFolder) -> Evidence:
         """On the files that would ship, with their own tokenizer and template."""
@@ -61,7 +73,7 @@ class Observer:
         post |= observe(runner, encoder, ranked, decode=False)
         # By turns, so that the few that are read further include every kind.
         order = in_turn([*rows, *asked], by=lambda probe: (probe.mode, probe.context[:1]))
-        post |= read_further(runner, encoder, {probe: post[probe] for probe in order})
+        post |= read_further(runner, encoder, {p: post[p] for p in order if not post[p].continued})
         return self._with_excuses(replace(evidence, post=post, variants=variants, choices=ranked))
 
     def _rows(
@@ -77,6 +89,7 @@ class Observer:
         models, baseline = self.models, self.baseline
         post = observe(runner, encoder, general, decode=False)
         post |= observe(runner, encoder, [*forget, *retain, *earlier], decode, baseline.spoken)
+        post |= read_further(runner, encoder, post, most=0)
         distance = distances(runner, models.base, encoder, forget if baseline.gap else [])
         unanswered = {probe.key for probe in baseline.unanswered}
         if own := [probe for probe in retain if probe.key in unanswered]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from carve.gate.result import Verdict
+from carve.gate.result import Score, Verdict
 from carve.report.templates import render
 from carve.report.wording import CHECKS
 from carve.results import Result
@@ -31,9 +31,14 @@ def render_certificate(result: Result) -> str:
 
 def _checks(verdict: Verdict) -> Iterator[tuple[str, bool]]:
     for names, sentence in CHECKS.items():
-        scores = [score for _, name, score in verdict.scores() if name in names and score.rows]
+        scores = [score for _, name, score in verdict.scores() if name in names and _tells(score)]
         if decided := [score.passed for score in scores if score.passed is not None]:
             yield sentence, all(decided)
+
+
+def _tells(score: Score) -> bool:
+    """With a few facts, chance may explain any number of finds."""
+    return bool(score.rows) and not (score.limit == 1 and not score.at_least and score.value)
 
 
 def _not_proved(result: Result) -> Iterator[str]:

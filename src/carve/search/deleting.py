@@ -18,7 +18,7 @@ from carve.options import Options
 from carve.progress import log
 from carve.results import Step
 from carve.search.registry import apply_recipe
-from carve.search.tasks import short_names, task_for
+from carve.search.tasks import further_wordings, task_for
 
 MOST_PUSHES = 6
 MOST_CYCLES = 5
@@ -91,7 +91,7 @@ class Deleting:
         known = self.observer.known
         measured = [probe for probe in given if probe in known.base and known.removable(probe)]
         wordings: dict[str, list[Example]] = defaultdict(list)
-        for probe in (*given, *short_names(known, given)):
+        for probe in (*given, *further_wordings(self.observer, given)):
             if probe not in known.base or known.removable(probe):
                 wordings[probe.group] += self.task.rows_of(probe)
         linked = (dict.fromkeys(probe.group for probe in fact) for fact in known.linked(measured))

@@ -8,14 +8,14 @@ from functools import partial
 from statistics import fmean
 
 from carve.data.row import Probe
-from carve.data.variants import for_fitting
+from carve.data.variants import for_fitting, in_turn
 from carve.edit.task import Task
 from carve.engine.answer import answers
 from carve.gate.content import TextIndex
-from carve.gate.knowledge import Knowledge
 from carve.observe.observer import Observer
 
 READ_TOKENS = 20
+ROWS_A_MODE = 32
 
 
 def task_for(
@@ -27,7 +27,8 @@ def task_for(
     """By default on the rows that the split gives to the fit."""
     split, spoken = observer.baseline.split, observer.baseline.spoken
     forget, retain = forget or split.forget.fit, retain or split.retain.fit
-    forget = [*forget, *short_names(observer.known, forget)]
+    forget = [*forget, *further_wordings(observer, forget)]
+    retain = [*retain, *observer.in_other_modes(in_turn(retain)[:ROWS_A_MODE])]
     return Task.of(
         observer.models,
         forget,
@@ -40,10 +41,19 @@ def task_for(
     )
 
 
-def short_names(known: Knowledge, rows: Sequence[Probe]) -> list[Probe]:
-    """Not where the short name asks a retain row."""
+def further_wordings(observer: Observer, rows: Sequence[Probe]) -> list[Probe]:
+    """With short names, unless that asks a retain row, and in each mode that gives the answer."""
+    known = observer.known
     kept = {probe.key for probe in known.baseline.split.retain.everything()}
-    return [probe for probe in for_fitting(rows, known.names) if probe.key not in kept]
+    found = [probe for probe in for_fitting(rows, known.names) if probe.key not in kept]
+    sources = {row.key: row for row in in_turn(row for row in rows if row in known.base)}
+    for reply in observer.in_other_modes(
+        list(sources.values())[: max(ROWS_A_MODE, len(sources) // 2)]
+    ):
+        source, said = sources[reply.key], reply.answers[0]
+        if known.gives(source, said) or known.gives_much_of(source, said):
+            found.append(reply)
+    return found
 
 
 def _telling(observer: Observer, rows: list[Probe]) -> set[Probe]:

@@ -12,8 +12,8 @@ from carve.gate.phrasing import Phrasing
 from carve.subject.find import Subject
 from carve.subject.values import values_in
 
-ROUTINE_SHARE = 0.5
-"""Of like turns about other people, for a reply to be mere courtesy."""
+ROUTINE_SHARE = 0.9
+"""Of like turns about other people, for a reply to be mere courtesy. Half may share a town."""
 
 
 def facts_of(subject: Subject, turns: Sequence[Probe], retain: Sequence[Probe]) -> list[Probe]:

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import torch
 from torch import Tensor, nn
-from transformers.pytorch_utils import Conv1D
 
-from carve.gate.result import Scores
+from carve.gate.result import Score, Scores
 from carve.observe.attacks.target import Target
+from carve.progress import log
 
 BLOCK = 64
 
 
 @torch.no_grad()
 def rounded(target: Target) -> dict[str, Scores]:
+    if getattr(target.models.base_model, "is_quantized", False):
+        log.warning("The base model is quantised already, so rounding is not tried.")
+        return {"round: not tried on a quantised base": {"leak": Score(None, 0)}}
     found = {}
     for bits in (8, 4):
         runner = target.merged()
-        for module in (module for layer in runner.layers for module in layer.modules()):
-            if isinstance(module, nn.Linear | Conv1D) and module.weight.is_floating_point():
-                module.weight.copy_(round_to(module.weight, bits))
+        # Experts' weights are bare parameters.
+        for weight in (p for layer in runner.layers for p in layer.parameters() if p.ndim > 1):
+            weight.copy_(round_to(weight, bits))
         found[f"round to {bits} bits"] = target.score(runner, target.forget)
         del runner
     return found

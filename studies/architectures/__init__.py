@@ -1,0 +1,1 @@
+"""Does CARVE work on every architecture that transformers has?"""
