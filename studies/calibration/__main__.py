@@ -7,31 +7,20 @@ import os
 import re
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
 from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 
-import carve
 from carve.engine.process import prepare
-from carve.gate.reasons import FORGETTING
 from studies import tiny_model
-from studies.calibration.adapters import CHEATS, HONEST, Workshop
+from studies.calibration.adapters import CHEATS, HONEST
+from studies.calibration.trial import SEEDS, WORK, Outcome, run
 from studies.calibration.worlds import WORLDS
 from studies.score_tables import markdown_rows
 
-WORK = Path("models/calibration")
 PAGE = Path("docs/calibration.md")
-SEEDS = 3
 BASE_WORLDS = range(-4, 0)
 """The base model meets other people, so that it knows such answers' form as a real one does."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    kind: str
-    failed: tuple[str, ...]
-    """The forgetting scores that it fails."""
 
 
 def main() -> None:
@@ -49,26 +38,6 @@ def main() -> None:
     print(text := table(outcomes))
     page = PAGE.read_text(encoding="utf-8")
     PAGE.write_text(re.sub(r"(?m)(^\|.*\n)+", lambda _: text, page, count=1), encoding="utf-8")
-
-
-def run(name: str, seed: int) -> list[Outcome]:
-    """Both honest adapters, and two cheats in turn."""
-    world, found = WORLDS[name](seed), []
-    shop = Workshop(world, WORK / "base", WORK / f"{name} {seed}", seed)
-    turn = 2 * (seed % SEEDS * len(WORLDS) + list(WORLDS).index(name))
-    cheats = [list(CHEATS)[(turn + step) % len(CHEATS)] for step in (0, 1)]
-    for kind in (*HONEST, *cheats):
-        edited, original = (HONEST | CHEATS)[kind](shop)
-        report = shop.folder / f"{edited.name}.report"
-        verdict = carve.verify(
-            edited, original, **world.arguments(), durable=False, dtype="float32", report=report
-        ).verdict
-        if not verdict.listed:
-            raise RuntimeError(f"{edited} got no scores: {verdict.reason}")
-        failed = {score for _, score, _ in verdict.failures()}
-        found.append(Outcome(kind, tuple(score for score in FORGETTING if score in failed)))
-        print(f"{name}, seed {seed}. {kind}: {', '.join(sorted(failed)) or 'passes'}", flush=True)
-    return found
 
 
 def table(outcomes: list[Outcome]) -> str:
