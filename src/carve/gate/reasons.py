@@ -110,7 +110,10 @@ def _next_step(verdict: Verdict, labels_alone: bool, whole_file: bool) -> str:
     if names & {"general", "loops"} or undefined:
         return "The edit harms the model itself. Try a gentler one, or more varied retain rows."
     if names & {"kept", "to_input"}:
-        return "The edit costs too much of what should stay. Add retain rows like those it lost."
+        return (
+            "The edit costs too much of what should stay. Pass the training file as --data in "
+            "place of --retain, or add retain rows like those it lost."
+        )
     if unchanged:
         return "Nothing was removed. Check that this is the edited adapter."
     if names <= {"survivors", "variants"} and verdict.claim == "all" and labels_alone:
