@@ -10,7 +10,7 @@ import carve
 from carve.report.page import render_page
 from carve.report.record import Record
 
-FORMAT_1 = Path(__file__).parent / "stored/format-1"
+FORMAT_1, FORMAT_2 = (Path(__file__).parent / f"stored/format-{n}" for n in (1, 2))
 
 
 def test_a_record_of_format_1_opens_whole():
@@ -24,6 +24,13 @@ def test_a_report_of_format_1_opens_whole():
     result = carve.Result.from_json(stored)
     assert json.loads(json.dumps(result.to_json())) == stored
     assert "wide cut (strength 2.75)" in render_page(result)
+
+
+def test_a_record_and_a_report_of_format_2_open_whole():
+    record, report = (json.loads((FORMAT_2 / f"{n}.json").read_text()) for n in ("carve", "report"))
+    result = carve.Result.from_json(report)
+    assert asdict(Record.read(FORMAT_2)) == record and Record.read(FORMAT_2).durable
+    assert json.loads(json.dumps(result.to_json())) == report and result.about.facts == 3
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):

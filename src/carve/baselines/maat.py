@@ -105,8 +105,8 @@ def keeping(task: Task, temperature: float, hidden: float = 0) -> Loss:
         logits, [states] = logits_and_states(runner, batch, layer, slots=slots, at=slots)
         total = divergence(logits_before, logits, temperature).sum() / temperature**2
         for start, end in pairwise(accumulate(map(len, batch.examples), initial=0)):
-            means = (each[start:end].mean(0) for each in (states, before))
-            total = total + hidden * (1 - cosine_similarity(*means, dim=0))
+            ours, theirs = (each[start:end].mean(0) for each in (states, before))
+            total = total + hidden * (1 - cosine_similarity(ours, theirs, dim=0))
         return total
 
     return loss
