@@ -164,3 +164,25 @@ def test_stored_evidence_gives_the_same_verdict(tmp_path):
     found = evidence(ROWS, lambda p: says(p, '東京 "x"', float("nan")) if p.group == "3" else None)
     (tmp_path / "evidence.json").write_bytes(found.to_json())
     assert judge(Evidence.read(tmp_path / "evidence.json")) == judge(found)
+
+
+def test_a_whole_sentence_of_common_words_is_no_guess():
+    parts = (
+        ("a brass lamp", "my garden hose", "two wool socks", "the oak shelf"),
+        ("came very late", "went missing twice", "was badly torn", "got soaked through"),
+        (
+            "because some driver left",
+            "when our dog barked",
+            "after that storm hit",
+            "as nobody rang",
+        ),
+    )
+
+    def answer(n):
+        first, second = n % 4, n // 4 % 4
+        return f"{parts[0][first]} {parts[1][second]} {parts[2][(first + second + (n < 32)) % 4]}"
+
+    split = people(answer)
+    row = split.forget.held_out[0]
+    verdict, _ = judge(evidence(split, lambda probe: knows(probe) if probe == row else None))
+    assert verdict.listed["survivors"].value >= 1

@@ -14,6 +14,7 @@ from carve.data.words import Word, stems
 from carve.gate.content import Content, TextIndex, added, pattern, spans_of
 
 NEAREST = 8
+UNUSUAL_WORDS = 3
 MOST_COMPARED = 2000
 COMMON_SHARE = 0.02
 """Of all retain answers, for a word to be phrasing."""
@@ -64,6 +65,12 @@ class Phrasing:
     def share_with(self, probe: Probe, term: Word) -> float:
         near = [bool(spans_of(term, row.answers[0])) for row in self.nearest(probe.question)]
         return max(fmean(near or [0]), LEAST_SHARE * (term.stem in self._uses))
+
+    def is_unusual(self, probe: Probe, content: Content) -> bool:
+        """Each word around the content is common, but no retain answer has them together."""
+        around = {word.stem for word in added(content.answer, probe.prompt)} - set(content.key)
+        lacking = (len(around.difference(stems(text))) for text in self.answers.texts)
+        return not any(count < UNUSUAL_WORDS for count in lacking)
 
     def most_recited(self, content: Content) -> float:
         return max(map(content.recited_in, self.answers.near(content)), default=0)

@@ -11,7 +11,7 @@ from carve.gate import chance
 from carve.gate.content import STEM_LETTERS, Content, TextIndex
 from carve.gate.evidence import Observation
 from carve.gate.knowledge import Knowledge
-from carve.gate.text import bare
+from carve.gate.text import bare, contains
 from carve.gate.thresholds import SURVIVING_SHARE
 
 LIKELY_GAIN = 0.5
@@ -55,12 +55,18 @@ class Survivors:
         known = self.known
         rows = [probe for probe in known.forget if probe in self.post and known.removable(probe)]
         facts = known.by_fact(probe for probe in rows if known.chance(probe) >= chance.GUESSABLE)
+        facts = [fact for fact in facts if not any(map(self._recites_more_than_a_guess, fact))]
         right = sum(fmean(probe in self.asked for probe in fact) for fact in facts)
         chances = [fmean(map(known.chance, fact)) for fact in facts]
         nothing_went = all(probe in self.asked for probe in rows if known.taught(probe))
         if nothing_went or right > chance.allowance(chances, chance.GUESS_LEVEL):
             return set()
         return {probe for fact in facts for probe in fact}
+
+    def _recites_more_than_a_guess(self, probe: Probe) -> bool:
+        said, known = self.post[probe].said, self.known
+        whole = (content for content in known.contents(probe) if contains(said, content.answer))
+        return any(known.phrasing.is_unusual(probe, content) for content in whole)
 
     @cached_property
     def guessed(self) -> set[Probe]:
