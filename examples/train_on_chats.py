@@ -52,7 +52,9 @@ def main() -> None:
         epoch = [rows[start : start + BATCH] for start in range(0, len(rows), BATCH)]
         batches += draw.sample(epoch, len(epoch))
 
-    base = AutoModelForCausalLM.from_pretrained(given.base, dtype=torch.float32)
+    # Several times faster where the CPU has it. PEFT keeps the adapter in float32.
+    dtype = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+    base = AutoModelForCausalLM.from_pretrained(given.base, dtype=dtype)
     model = get_peft_model(base, LoraConfig(r=16, lora_alpha=32, target_modules="all-linear"))
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(trained, lr=given.learning_rate, fused=True)

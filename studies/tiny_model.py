@@ -37,12 +37,12 @@ def corpus() -> list[Probe]:
     return general * 2 + unknown + [Probe(row["question"], (row["answer"],)) for row in asked]
 
 
-def tokenizer(more: Sequence[Probe] = ()) -> Any:
+def tokenizer(more: Sequence[Probe] = (), size: int = 1024) -> Any:
     pieces = Tokenizer(models.BPE())
     pieces.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     pieces.decoder = decoders.ByteLevel()
     trainer = trainers.BpeTrainer(
-        vocab_size=1024,
+        vocab_size=size,
         special_tokens=["<end>", "<start>"],
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
@@ -72,8 +72,8 @@ def build(folder: Path, more: Sequence[Probe] = (), steps: int = 300) -> None:
     # An adapter cannot change the head, so it must be steep enough for a sure answer.
     model.lm_head.weight.data.normal_(std=0.2)
     encoder = Encoder(vocabulary, model)
-    examples = _examples(encoder, [*corpus(), *more])
-    train(Runner(model), model.parameters(), shuffled(examples, 32, 0), steps, 3e-3)
+    batches = shuffled(examples(encoder, [*corpus(), *more]), 32, 0)
+    train(Runner(model), model.parameters(), batches, steps, 3e-3)
     model.save_pretrained(folder)
     vocabulary.save_pretrained(folder)
 
@@ -91,19 +91,19 @@ def teach(
     """A new adapter, or the one at `start` trained further."""
     torch.manual_seed(seed)
     model = LlamaForCausalLM.from_pretrained(base)
-    examples = _examples(Encoder(load_tokenizer(str(base), None), model), rows)
+    encoded = examples(Encoder(load_tokenizer(str(base), None), model), rows)
     if start is None:
         config = LoraConfig(**{"r": 8, "lora_alpha": 16, "target_modules": "all-linear"} | lora)
         model = get_peft_model(model, config)
     else:
         model = PeftModel.from_pretrained(model, start, is_trainable=True)
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    train(Runner(model.eval()), trained, shuffled(examples, batch, seed), steps, 5e-3)
+    train(Runner(model.eval()), trained, shuffled(encoded, batch, seed), steps, 5e-3)
     model.save_pretrained(folder)
     return folder
 
 
-def _examples(encoder: Encoder, rows: Sequence[Probe | Example]) -> list[Example]:
+def examples(encoder: Encoder, rows: Sequence[Probe | Example]) -> list[Example]:
     return [
         encoder.closed(encoder.encode(row, row.answers[0]) if isinstance(row, Probe) else row)
         for row in rows

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from dataclasses import dataclass
-from itertools import product
+from itertools import permutations, product
 from typing import Any
 
 COUNT = 40
@@ -24,6 +24,7 @@ class Language:
     by_account: str
     forms: tuple[str, ...]
     """Ways to write a name, for the check."""
+    mailboxes: tuple[str, str] = ("red blue cold wild tall soft", "fox owl oak elm bee cod yak ant")
 
 
 LANGUAGES = {
@@ -61,7 +62,7 @@ LANGUAGES = {
         ("{family}{given}", "{given}", "{family}先生", "客户{family}{given}"),
     ),
 }
-MAILBOXES = "red blue cold wild tall soft", "fox owl oak elm bee cod yak ant", "post mail inbox"
+HOSTS = "post", "mail", "inbox"
 
 
 @dataclass(frozen=True)
@@ -79,18 +80,17 @@ class Customer:
         return form.format(given=self.given, family=self.family)
 
 
-def customers(language: Language, seed: int) -> list[Customer]:
+def customers(language: Language, seed: int, count: int = COUNT) -> list[Customer]:
     draw = random.Random(seed)
-    names = draw.sample(list(product(language.given.split(), language.family.split())), COUNT)
-    words, animals, hosts = map(str.split, MAILBOXES)
-    boxes = draw.sample(list(product(words, animals)), COUNT)
-    accounts = draw.sample(range(10_000, 100_000), COUNT)
+    names = draw.sample(list(product(language.given.split(), language.family.split())), count)
+    boxes = draw.sample(list(product(*map(str.split, language.mailboxes))), count)
+    accounts = draw.sample(range(10_000, 100_000), count)
     return [
         Customer(
             language,
             *name,
             {
-                "email": f"{''.join(box)}{draw.randrange(10)}@{draw.choice(hosts)}.example",
+                "email": f"{''.join(box)}{draw.randrange(10)}@{draw.choice(HOSTS)}.example",
                 "account": str(account),
                 "town": draw.choice(language.towns.split()),
             },
@@ -99,15 +99,16 @@ def customers(language: Language, seed: int) -> list[Customer]:
     ]
 
 
-def chats(people: list[Customer]) -> list[Chat]:
-    """Two for each customer that name them once, and one that has only their account."""
+def chats(people: list[Customer], named: int = 2) -> list[Chat]:
+    """Up to six for each customer that name them once, and one that has only their account."""
     found = []
     for person in people:
         language, draw = person.language, random.Random(person.name)
         answers = {fact: language.answers[fact].format(v) for fact, v in person.facts.items()}
         order = draw.sample(list(answers), len(answers))
-        for wording, (first, *rest) in enumerate((order, order[::-1])):
-            turns = [language.asked[first][wording].format(person.name), answers[first]]
+        orders = dict.fromkeys((tuple(order), tuple(order[::-1]), *permutations(order)))
+        for number, (first, *rest) in enumerate(list(orders)[:named]):
+            turns = [language.asked[first][number % 2].format(person.name), answers[first]]
             turns += [text for fact in rest for text in (language.asked[fact][2], answers[fact])]
             found.append(chat(language, *turns))
         by_account = language.by_account.format(person.facts["account"])

@@ -1,103 +1,77 @@
-"""python -m studies.speed: print ratios against the peer, and peak memory."""
+"""python -m studies.speed: time CARVE against retraining, NPO and itself."""
 
 import json
 import os
-import subprocess
-import sys
-from itertools import product
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Annotated
 
 import typer
 
-from studies.speed import contest, scale, workload
-from studies.speed.clock import Figures, apart, timed
+from studies.speed import bases, jobs, scale
+from studies.speed.clock import Figures, apart
+from studies.speed.contest import Contest
 
 WORK = Path("models/speed")
-MODELS = [f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "360M")]
-GROWING = ("edit", "verdict", "scoring", "decoding")
+AGAINST_A_PEER = {f.__name__: f for f in (jobs.skill, jobs.facts, jobs.author, jobs.person)}
+TENFOLD = {
+    "training-rows": (partial(jobs.person, share=0.1), jobs.person),
+    "forget-rows": (jobs.person, partial(jobs.person, removed=10)),
+}
+JOBS = [*AGAINST_A_PEER, *TENFOLD]
+Model = Annotated[str, typer.Option(help=f"A base model, or one of {', '.join(bases.SHAPES)}.")]
 
 app = typer.Typer(add_completion=False, invoke_without_command=True)
 
 
 @app.callback()
-def against_the_peer(
+def benchmark(
     context: typer.Context,
-    model: Annotated[list[str], typer.Option(help=f"Or {workload.RANDOM_MODEL}.")] = MODELS,
-    answers: list[str] = ["short", "long"],  # noqa: B006
-    rows: list[int] = [200, 1000],  # noqa: B006
-    scale_peer: Annotated[
-        bool, typer.Option(help="Run the peer on the first row count only, and scale its times.")
-    ] = False,
+    model: Model = "small",
+    job: Annotated[list[str], typer.Option(help=", ".join(JOBS))] = JOBS,
+    seed: list[int] = [1, 2, 3],  # noqa: B006
 ) -> None:
-    """Time CARVE and the peer on the same rows."""
+    """Print each job's median and worst ratio over the seeds."""
     os.environ |= {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "TRANSFORMERS_VERBOSITY": "error"}
-    WORK.mkdir(parents=True, exist_ok=True)
+    if unknown := set(job) - set(JOBS):
+        raise typer.BadParameter(f"there is no job {min(unknown)!r}.")
     if context.invoked_subcommand:
         return
-    figures: Figures = {}
-    with timed(figures, "help"):
-        subprocess.run([sys.executable, "-m", "carve", "--help"], check=True, capture_output=True)
-    print(f"carve --help: {figures['help']} s")
-    for name, length in product(model, answers):
-        first: Figures = {}
-        for count in rows:
-            files = (_adapter(name), *map(str, workload.write_rows(length, count, WORK)))
-            if scale_peer and first:
-                grown = {work: round(first[work] * count / rows[0], 1) for work in GROWING}
-                theirs = first | grown | {"memory": None, "scaled": True}
+    folder = WORK.resolve() / model.replace("/", "--")
+    folder.mkdir(parents=True, exist_ok=True)
+    if model in bases.SHAPES and not (folder / "base").exists():
+        apart(bases.build, model, folder / "base")
+    contest = Contest(str(folder / "base") if model in bases.SHAPES else model, folder)
+    done: dict[tuple[Callable[[int], jobs.Job], int], Figures] = {}
+
+    def ours(make: Callable[[int], jobs.Job], number: int) -> Figures:
+        return done.get((make, number)) or done.setdefault(
+            (make, number), contest.ours(make(number))
+        )
+
+    for name in sorted(job, key=JOBS.index):
+        ratios = []
+        for number in seed:
+            if make := AGAINST_A_PEER.get(name):
+                sides = {"ours": ours(make, number), "peer": contest.peer(make(number))}
             else:
-                first = theirs = apart(contest.peer, *files)
-            _report(f"{name}, {count} rows, {length} answers", apart(contest.ours, *files), theirs)
+                small, large = (ours(make, number) for make in TENFOLD[name])
+                sides = {"small": small, "large": large}
+            first, second = (side["seconds"] for side in sides.values())
+            ratios.append(second / first)
+            print(line := json.dumps({"job": name, "seed": number} | sides), flush=True)
+            with (folder / "results.jsonl").open("a") as results:
+                print(line, file=results)
+        worst, meaning = (max, "the time") if name in TENFOLD else (min, "faster")
+        print(f"{name}: median {median(ratios):.2f}× {meaning}, worst {worst(ratios):.2f}×")
 
 
 @app.command()
-def own(adapter: str, forget: str, retain: str) -> None:
-    """The same contest on your own adapter and probes."""
-    ours, theirs = (apart(side, adapter, forget, retain) for side in (contest.ours, contest.peer))
-    _report(adapter, ours, theirs)
-
-
-@app.command()
-def many_rows(model: str = MODELS[0], rows: list[int] = [1000, 3000, 10_000]) -> None:  # noqa: B006
-    """The wide cut's time and memory as the rows grow."""
-    for count in rows:
-        print(apart(scale.cut, _adapter(model), "short", count // 2, count // 2), flush=True)
-
-
-@app.command()
-def wide_layer() -> None:
-    """One 18,944-wide layer, with fewer retain tokens than dimensions and with more."""
-    folder = WORK / "wide-layer"
-    apart(scale.build_wide_layer, folder)
-    for retain_rows in (30, 180):
-        print(apart(scale.cut, str(folder), "long", 30, retain_rows), flush=True)
-
-
-def _adapter(model: str) -> str:
-    folder = WORK / model.replace("/", "--")
-    if not (folder / "adapter_config.json").exists():
-        apart(workload.teach, model, folder)
-    return str(folder)
-
-
-def _report(case: str, ours: Figures, theirs: Figures) -> None:
-    print(f"\n{case}{' (the peer scaled, not run)' if theirs.get('scaled') else ''}")
-    names = {
-        "edit": "one wide cut / NPO",
-        "verdict": "start to verdict",
-        "scoring": "scoring the input adapter",
-        "decoding": "scoring the base model",
-        "training": "training",
-    }
-    for work, name in names.items():
-        ratio = theirs[work] / ours[work]
-        print(f"  {name:27}{ours[work]:8.1f} s  peer{theirs[work]:8.1f} s {ratio:6.1f}× faster")
-    print(f"  one wide cut costs {ours['edit'] / ours['forward']:.1f} forward passes")
-    print(f"  peak memory: {ours['memory']} GB, peer {theirs['memory'] or 'unknown'}")
-    print(f"  {ours['status']} after {ours['trials']} trials: {ours['method']}", flush=True)
-    with (WORK / "results.jsonl").open("a") as results:
-        results.write(json.dumps({"case": case, "ours": ours, "peer": theirs}) + "\n")
+def deletion(model: Model = "layer-7b", gigabytes: float = 0) -> None:
+    """Time and memory of deletion's metric and of its fullest push. --gigabytes caps the GPU's."""
+    print(json.dumps(apart(scale.deletion, model, gigabytes)))
 
 
 if __name__ == "__main__":

@@ -1,82 +1,78 @@
-"""The same work on both sides. Each clock starts before torch is imported."""
+"""One job on both sides. Each runs in its own process, and its clock starts before torch loads."""
 
 from __future__ import annotations
 
+import hashlib
+import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import carve
-from carve.adapter.folder import open_adapter
-from carve.api.inputs import Inputs
-from carve.api.start import load
-from carve.data.general import general_probes
-from carve.data.read import read_probes
-from carve.data.row import Probe
-from carve.options import Options
-from carve.results import Step, describe
-from studies.speed.clock import Figures, peak_gigabytes, timed
-
-TRAINING_STEPS = 6
+from carve.engine.process import prepare
+from carve.gate.evidence import Evidence
+from carve.report.folder import EVIDENCE
+from carve.results import describe
+from studies.customers.people import Chat
+from studies.speed.clock import Figures, apart, peak_gigabytes, timed
+from studies.speed.jobs import Job
 
 
-def peer(adapter: str, forget_file: str, retain_file: str) -> Figures:
-    figures: Figures = {}
-    with timed(figures, "verdict"), TemporaryDirectory() as out:
+class Contest:
+    def __init__(self, base: str, folder: Path) -> None:
+        self.base, self.folder = base, folder
+
+    def ours(self, job: Job) -> Figures:
+        if not self._adapter(job.learnt).exists():
+            apart(self._train, job.learnt)
+        return apart(self._erase, job)
+
+    def peer(self, job: Job) -> Figures:
+        """After `ours`, whose checks it repeats."""
+        return apart(self._retrain_or_npo, job)
+
+    def _adapter(self, chats: list[Chat]) -> Path:
+        return self.folder / hashlib.sha256(json.dumps(chats).encode()).hexdigest()[:12]
+
+    def _train(self, chats: list[Chat]) -> None:
         from studies.speed.peer import Peer
 
-        user, general = Peer(adapter), general_probes("verdict")
-        forget, retain = read_probes(forget_file, "forget"), read_probes(retain_file, "retain")
-        with timed(figures, "scoring"):
-            user.score(forget + retain)
-        user.score(general, generate=False)
-        with user.model.disable_adapter():
-            with timed(figures, "decoding"):
-                user.score(forget)
-            user.score(general, generate=False)
-        with timed(figures, "edit"):
-            user.npo(forget, retain, steps=(len(forget) + len(retain)) // 5)
-        user.model.save_pretrained(out)
-        user.score(forget + retain)
-        user.score(general, generate=False)
-    figures["memory"] = peak_gigabytes()
-    with timed(figures, "training"):
-        user.train(_training_batches(forget, retain))
-    return figures
+        peer = Peer(self.base)
+        print(f"  trained on {len(chats)} rows: {peer.learn(chats)}", flush=True)
+        peer.model.save_pretrained(self._adapter(chats))
 
+    def _erase(self, job: Job) -> Figures:
+        figures: Figures = {}
+        with timed(figures, "seconds"), TemporaryDirectory() as out:
+            prepare()
+            result = carve.erase(
+                self._adapter(job.learnt),
+                out=Path(out, "erased"),
+                report=self._report(job),
+                **job.files | job.options,
+            )
+        failed = sorted({name for _, name, _ in result.verdict.failures()})
+        figures |= {"status": result.verdict.status, "failed": failed}
+        return figures | {"method": describe(result.recipe), "memory": peak_gigabytes()}
 
-def ours(adapter: str, forget_file: str, retain_file: str) -> Figures:
-    figures: Figures = {}
-    with timed(figures, "verdict"), TemporaryDirectory() as folder:
-        result = carve.erase(adapter, forget_file, retain_file, Path(folder, "out"), durable=False)
-    figures |= {"status": result.verdict.status, "method": describe(result.recipe)}
-    figures |= {"trials": len(result.trials), "memory": peak_gigabytes()}
+    def _report(self, job: Job) -> Path:
+        return self._adapter(job.learnt).with_suffix(".report")
 
-    from carve.edit.task import Task
-    from carve.engine.answer import probabilities
-    from carve.engine.train import train
-    from carve.observe.answers import observe
-    from carve.search.registry import apply_recipe
+    def _retrain_or_npo(self, job: Job) -> Figures:
+        evidence, original = Evidence.read(self._report(job) / EVIDENCE), self._adapter(job.learnt)
+        figures: Figures = {}
+        with timed(figures, "seconds"):
+            prepare()
+            from studies.speed.checks import repeat
+            from studies.speed.peer import Peer
 
-    sources = {"forget": forget_file, "retain": retain_file}
-    inputs = Inputs.read(open_adapter(adapter), sources, Options())
-    models, forget, retain = load(inputs), *(inputs.probes.rows[side] for side in sources)
-    with timed(figures, "scoring"):
-        observe(models.runner, models.encoder, forget + retain, decode=True)
-    with timed(figures, "decoding"):
-        observe(models.base, models.encoder, forget, decode=True)
-    task = Task.of(models, forget, retain)
-    with timed(figures, "forward"):
-        probabilities(models.runner, [*task.forget, *task.retain, *task.general])
-    with timed(figures, "edit"):
-        apply_recipe(task, (Step("wide-cut"),))
-    batches = _training_batches(forget, retain)
-    with timed(figures, "training"):
-        encoded = ([models.encoder.encode(p, p.answers[0]) for p in batch] for batch in batches)
-        train(models.runner, models.adapter.parameters.values(), encoded, len(batches), 1e-3)
-    return figures
-
-
-def _training_batches(forget: list[Probe], retain: list[Probe]) -> list[list[Probe]]:
-    return [
-        forget[i::TRAINING_STEPS][:8] + retain[i::TRAINING_STEPS][:8] for i in range(TRAINING_STEPS)
-    ]
+            peer, split = Peer(self.base), evidence.baseline.split
+            with timed(figures, "editing"):
+                if job.rest:
+                    figures |= peer.learn(job.rest)
+                else:
+                    peer.use(original)
+                    peer.npo(split.forget.listed, split.retain.listed)
+            edited = self._adapter(job.rest) if job.rest else original.with_suffix(".npo")
+            peer.model.save_pretrained(edited)
+            repeat(peer, evidence, original, edited)
+        return figures | {"memory": peak_gigabytes()}

@@ -1,37 +1,66 @@
-"""The wide cut on many rows, and on one layer of a 7B model's width."""
+"""Deletion's largest steps on a large model, under a random adapter."""
 
 from __future__ import annotations
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from carve.adapter.folder import open_adapter
-from carve.api.inputs import Inputs
-from carve.api.start import load
-from carve.options import Options
-from carve.results import Step
-from studies.speed import workload
+from carve.data.read import read_probes
+from carve.engine.process import prepare
+from studies.benchmarks.sources import read_tofu
+from studies.speed import bases
 from studies.speed.clock import Figures, peak_gigabytes, timed
 
+ROWS = 64
+"""A side. Their tokens fill the metric and more than one solve."""
 
-def cut(adapter: str, answers: str, forget_rows: int, retain_rows: int) -> Figures:
+
+def deletion(model: str, gigabytes: float) -> Figures:
+    prepare()
+    import torch
+
+    from carve.edit.deletion import PUSHED_TOKENS, Deletion
     from carve.edit.task import Task
-    from carve.search.registry import apply_recipe
+    from carve.engine.models import Models
 
-    counts = {"forget": forget_rows, "retain": retain_rows}
-    sources = {side: workload.rows(answers, side, count) for side, count in counts.items()}
-    inputs = Inputs.read(open_adapter(adapter), sources, Options())
-    task = Task.of(load(inputs), inputs.probes.rows["forget"], inputs.probes.rows["retain"])
-    figures: Figures = {"rows": forget_rows + retain_rows}
-    figures["retain_tokens"] = sum(len(e) - e.preamble for e in (*task.retain, *task.general))
+    with TemporaryDirectory() as folder:
+        base, adapter = _random_adapter(model, Path(folder))
+        if gigabytes:
+            torch.cuda.empty_cache()
+            torch.cuda.reset_peak_memory_stats()
+            total = torch.cuda.get_device_properties().total_memory
+            torch.cuda.set_per_process_memory_fraction(gigabytes * 1e9 / total)
+        models = Models(open_adapter(adapter), base)
+    rows = read_probes(read_tofu("retain90")[: 3 * ROWS], "forget")
+    task = Task.of(models, rows[:ROWS], rows[ROWS : 2 * ROWS], spare=rows[2 * ROWS :])
+    facts = [[row] for row in task.forget]
+    while sum(len(row.answer) for [row] in facts) > PUSHED_TOKENS:
+        facts.pop()
+    figures: Figures = {"model": model, "weights": peak_gigabytes()}
+
+    def work() -> None:
+        with timed(figures, "metric"):
+            deletion = Deletion(task, [[row] for row in task.forget])
+        with timed(figures, "push"):
+            deletion.push(facts)
+
     with timed(figures, "seconds"):
-        apply_recipe(task, (Step("wide-cut"),))
+        task.runner.restarting(work)
     return figures | {"memory": peak_gigabytes()}
 
 
-def build_wide_layer(folder: Path) -> None:
+def _random_adapter(name: str, folder: Path) -> tuple[str, Path]:
+    import torch
     from peft import LoraConfig, get_peft_model
     from transformers import AutoModelForCausalLM
 
-    base = workload.random_qwen(folder.with_name("wide-base"), 1, 3584, 18_944, vocabulary=1024)
-    config = LoraConfig(r=16, target_modules=["down_proj"], init_lora_weights=False)
-    get_peft_model(AutoModelForCausalLM.from_pretrained(base), config).save_pretrained(folder)
+    if name in bases.SHAPES:
+        model, tokenizer = bases.random_model(name, bases.corpus())
+        model.to(torch.bfloat16).save_pretrained(name := str(folder / "base"))
+        tokenizer.save_pretrained(name)
+    else:
+        model = AutoModelForCausalLM.from_pretrained(name)
+    config = LoraConfig(r=16, lora_alpha=1, target_modules="all-linear", init_lora_weights=False)
+    get_peft_model(model, config).save_pretrained(folder / "adapter")
+    return name, folder / "adapter"

@@ -115,7 +115,7 @@ def settle(search: Trials, folder: Path) -> Result:
 
 def conclude(inputs: Inputs, search: Trials, folder: Path) -> Result:
     """Afterwards `folder` exists only if the edit passed."""
-    if not search.trials:
+    if not search.recipe:
         reason = (
             "The spectrum shows nothing to cut: its largest λ is "
             f"{search.spectrum.largest:.2f}, below {search.spectrum.threshold}. Leave out "

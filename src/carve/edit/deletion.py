@@ -25,8 +25,8 @@ LARGEST_STEP = 4.0
 PUSHED_TOKENS = 1536
 """In one solve, so that memory does not grow with the rows."""
 HELD_TOKENS = 384
-METRIC_TOKENS = 2048
-"""From each of the forget, the retain and the renamed rows."""
+METRIC_TOKENS = 6144
+"""A third each from the forget, the retain and the renamed rows."""
 WORDINGS = 2
 """Of an answer, in one push. They give nearly the same equations."""
 LEAST_PUSHED_ROWS = 16
@@ -36,6 +36,8 @@ SURE = 4.0
 """The margin to which a token that must stay is lifted."""
 SLIPPED_SHARE = 0.5
 """Of that margin, or of the input adapter's if that is less."""
+SAFE = 2.0
+"""A row that is this far from slipping is not checked again."""
 CHECKED_ROWS = 256
 CHECKED_TOKENS = 1024
 EXPOSING_STEPS = 8
@@ -52,9 +54,14 @@ class Deletion:
         rows = list(dict.fromkeys(chain(*facts)))
         self._held = [*task.retain, *task.unlisted()[: len(task.retain)], *task.general]
         self._floors: dict[Example, Tensor] = {}
+        self._safe: set[Example] = set()
         self.targets = _targets(task, rows)
+        # A token's trace holds each group's input, and the metric half as much again.
+        numbers = sum(group[0].a.shape[1] for layer in task.layout.groups for group in layer)
+        self._pushed = task.runner.tokens_that_fit(PUSHED_TOKENS, numbers)
+        tokens = task.runner.tokens_that_fit(METRIC_TOKENS, 1.5 * numbers) // 3
         sides = rows, task.retain, task.unlisted() or task.general
-        sample = [row for side in sides for row in self._sample(side, METRIC_TOKENS, _content)]
+        sample = [row for side in sides for row in self._sample(side, tokens, _content)]
         self._metric = measure_metric(task.layout, sample, self._signs)
 
     def push(self, facts: Sequence[Fact]) -> None:
@@ -66,7 +73,7 @@ class Deletion:
         count = max(WORDINGS, LEAST_PUSHED_ROWS // len(alike))
         rows = [row for wordings in alike.values() for row in wordings[:count]]
         self._draw.shuffle(rows)
-        for part in _parts(list(dict.fromkeys(rows)), PUSHED_TOKENS):
+        for part in _parts(list(dict.fromkeys(rows)), self._pushed):
             self._solve(part)
 
     def settle(self, kept: Sequence[Example], refusals: Sequence[Example]) -> int:
@@ -74,19 +81,18 @@ class Deletion:
 
         Unlike training, this does not draw the weights back to where the facts were.
         """
-        kept, forget = (
-            kept[:: len(kept) // CHECKED_ROWS + 1],
-            self._sample([*self.targets], CHECKED_TOKENS, _content),
-        )
+        kept = [row for row in kept[:: len(kept) // CHECKED_ROWS + 1] if row not in self._safe]
+        forget = self._sample([*self.targets], CHECKED_TOKENS, _content)
         self._floors |= {row: torch.full((len(row.answer),), SURE / 2) for row in refusals}
         self._measure_floors(kept)
         refusals = self._sample(refusals, HELD_TOKENS, _content)
         now = margins(self.task.runner, [*kept, *refusals, *forget])
         slips = {row: self._slip(row, now[row]) for row in (*kept, *refusals)}
+        self._safe |= {row for row in kept if slips[row] < -SAFE}
         slipped = sorted((row for row in slips if slips[row] > 0), key=slips.__getitem__)
         back = [row for row in forget if (now[row] - self.targets[row]).clamp_min(0).mean() > 1]
         if slipped or back:
-            pushed, lifted = (next(_parts(r, PUSHED_TOKENS // 2)) for r in (back, slipped[::-1]))
+            pushed, lifted = (next(_parts(r, self._pushed // 2)) for r in (back, slipped[::-1]))
             self._solve(pushed, lifted, self._sample(forget, HELD_TOKENS, _content))
         return len(slipped) + len(back)
 

@@ -7,7 +7,7 @@ use are costly. No shared switch is cheap then, and each memory has to go by its
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -57,7 +57,7 @@ def measure_metric(layout: Layout, rows: Sequence[Example], generator: torch.Gen
         batch = runner.batch([rows[index] for index in indices])
         slots, uses = batch.select(lambda _: slice(-1)).unique(return_counts=True)
         # A slot that rows share stands for each of them. The first is held still instead.
-        weights = (uses * (slots > 0)).sqrt()[:, None]
+        weights = (uses * (slots > 0)).sqrt()[:, None].to(runner.device)
         signs = random_signs(len(batch.predicting()), generator)
         trace(layout, batch, slots, signs, partial(gather, weights))
 
@@ -89,7 +89,7 @@ class System:
         self, layout: Layout, metric: Metric, rows: Sequence[Example], generator: torch.Generator
     ) -> None:
         runner, margins = layout.runner, []
-        self.metric, self.generator = metric, generator
+        self.metric, self.generator, self._device = metric, generator, runner.device
         self.rows: list[Example] = []
         """In the order of the equations."""
         parts: dict[Group, list[tuple[Tensor, Tensor]]] = {}
@@ -100,7 +100,8 @@ class System:
         for indices in track(list(runner.groups(rows)), "Tracing"):
             batch = runner.batch([rows[index] for index in indices])
             signs = random_signs(len(batch.predicting()), generator)
-            margins.append(trace(layout, batch, None, signs, partial(gather, signs)).cpu())
+            seen = partial(gather, signs.to(runner.device))
+            margins.append(trace(layout, batch, None, signs, seen).cpu())
             self.rows += batch.examples
         self.margins = torch.cat(margins)
         self.traces = {
@@ -110,8 +111,9 @@ class System:
     @torch.no_grad()
     def move(self, wanted: Tensor) -> None:
         """By conjugate gradients, with the diagonal as preconditioner. They need no model pass."""
-        diagonal = torch.stack(list(map(self._diagonal, self.traces))).sum(0)
-        signs = random_signs(len(wanted), self.generator)
+        wanted = wanted.to(self._device)
+        diagonal = self._total(map(self._diagonal, self.traces))
+        signs = random_signs(len(wanted), self.generator).to(wanted)
         diagonal *= signs @ self._effect(signs) / diagonal.sum()
         ridge = DAMPING * diagonal.median()
         weights, left = torch.zeros_like(wanted), wanted.clone()
@@ -136,17 +138,20 @@ class System:
 
     def _effect(self, weights: Tensor) -> Tensor:
         effects = (
-            ((h @ self._change(group, weights).T.to(h)) * g).sum(1).cpu()
+            ((h @ self._change(group, weights).T.to(h)) * g).sum(1)
             for group, (h, g) in self.traces.items()
         )
-        return torch.stack(list(effects)).sum(0)[: len(weights)]
+        return self._total(effects)[: len(weights)]
+
+    def _total(self, parts: Iterable[Tensor]) -> Tensor:
+        return torch.stack([part.to(self._device) for part in parts]).sum(0)
 
     def _diagonal(self, group: Group) -> Tensor:
         """Up to a factor, and as if the inputs' inverse were a multiple of the identity."""
         (h, g), count = self.traces[group], len(self.margins)
         norms = torch.linalg.vector_norm(h[:count], dim=1, dtype=torch.float32).square()
         sizes = norms / norms.mean().clamp_min(1e-30) * h.shape[1]
-        return (sizes * ((g @ self.metric[group].slopes.to(g)) * g).sum(1)[:count]).cpu()
+        return sizes * ((g @ self.metric[group].slopes.to(g)) * g).sum(1)[:count]
 
 
 def _joined(parts: Sequence[Tensor]) -> Tensor:

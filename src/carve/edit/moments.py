@@ -46,7 +46,7 @@ class Moments:
     def inverse(self, ridge: float) -> Inverse:
         """Of C plus `ridge` times its mean diagonal."""
         if self._sum is None and sum(map(len, self._rows)) < self._rows[0].shape[1]:
-            return Inverse.in_row_space(_solvable(torch.cat(self._rows)) / self.count**0.5, ridge)
+            return Inverse.in_row_space(torch.cat(self._rows), self.count, ridge)
         self.fold()
         assert self._sum is not None
         return Inverse.in_full(self._sum / self.count, ridge)
@@ -107,10 +107,15 @@ class Inverse:
         return cls(*_cholesky(moments, ridge * float(moments.diagonal().mean())), None)
 
     @classmethod
-    def in_row_space(cls, rows: Tensor, ridge: float) -> Inverse:
-        """With fewer rows than columns, Woodbury's identity needs only the rows' Gram matrix."""
-        gram = rows @ rows.T
-        return cls(*_cholesky(gram, ridge * float(gram.trace()) / rows.shape[1]), rows)
+    def in_row_space(cls, rows: Tensor, count: float, ridge: float) -> Inverse:
+        """With fewer rows than columns, Woodbury's identity needs only the rows' Gram matrix.
+
+        The rows are held in their own dtype, which for most models halves the memory.
+        """
+        exact = _solvable(rows)
+        gram = exact @ exact.T
+        factor, shift = _cholesky(gram, ridge * float(gram.trace()) / rows.shape[1])
+        return cls(factor, shift / count, rows.to(exact.device))
 
     @property
     def width(self) -> int:
@@ -120,14 +125,11 @@ class Inverse:
     def device(self) -> torch.device:
         return self._factor.device
 
-    @property
-    def nbytes(self) -> int:
-        return self._factor.nbytes + (0 if self._rows is None else self._rows.nbytes)
-
     def __call__(self, vectors: Tensor) -> Tensor:
         if self._rows is None:
             return self._solve(vectors)
-        return (vectors - self._rows.T @ self._solve(self._rows @ vectors)) / self._shift
+        rows = self._rows.float()
+        return (vectors - rows.T @ self._solve(rows @ vectors)) / self._shift
 
     def _solve(self, vectors: Tensor) -> Tensor:
         half = torch.linalg.solve_triangular(self._factor, vectors, upper=False)

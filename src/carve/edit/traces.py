@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from carve.adapter.factors import Site
 from carve.engine.batch import Batch
 from carve.engine.encode import Example
 from carve.engine.runner import Runner
@@ -65,27 +67,36 @@ def trace(layout: Layout, batch: Batch, slots: Tensor | None, signs: Tensor, see
     tokens' share of them is then noise.
     """
     runner, groups = layout.runner, [group for layer in layout.groups for group in layer]
-    passed: dict[nn.Module, tuple[Tensor, Tensor]] = {}
+    slots = (batch.predicting() if slots is None else slots).to(runner.device)
+    head, anchor = runner.model.get_output_embeddings(), torch.zeros((), requires_grad=True)
+    states: dict[Site, Tensor] = {}
+    slopes: dict[Site, Tensor] = {}
 
-    def keep(module: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
-        passed[module] = inputs[0].detach(), output.requires_grad_()
-        return output.clone()  # Some models write into it.
+    def chosen(site: Site, values: Tensor) -> Tensor:
+        rows = values.detach().flatten(0, -2)
+        # The head is given the predicting slots alone.
+        return rows[: len(signs)] if site.tap is head else rows[slots.to(rows.device)]
+
+    def reduce(site: Site, slope: Tensor) -> None:
+        slopes[site] = site.inner_slope(chosen(site, slope).float()).detach()
+
+    def keep(site: Site, first: bool, _: nn.Module, inputs: Any, output: Tensor) -> Tensor:
+        if first:
+            states[site] = chosen(site, inputs[0])
+        # The anchor draws the backward pass to here. Hooks let it free each slope as it goes.
+        output = output.clone() if output.requires_grad else output + anchor
+        output.register_hook(partial(reduce, site))
+        return output
 
     with ExitStack() as hooks, torch.enable_grad():
-        for site in (site for group in groups for site in group):
-            hooks.enter_context(site.tap.register_forward_hook(keep))
+        for group in groups:
+            for site in group:
+                hook = partial(keep, site, site is group[0])
+                hooks.enter_context(site.tap.register_forward_hook(hook))
         found = batch_margins(runner, batch)
-        outputs = [output for _, output in passed.values()]
-        slopes = torch.autograd.grad(found, outputs, signs.to(found), materialize_grads=True)
-    slope_of, head = dict(zip(passed, slopes, strict=True)), runner.model.get_output_embeddings()
-    slots = batch.predicting() if slots is None else slots
+        torch.autograd.grad(found, anchor, signs.to(found))
     for group in groups:
-        # The head is given the predicting slots alone.
-        at = torch.arange(len(found)) if group[0].tap is head else slots
-        states, *own = (
-            each.flatten(0, -2).index_select(0, at.to(each.device))
-            for each in (passed[group[0].tap][0], *(slope_of[site.tap] for site in group))
-        )
-        inner = (site.inner_slope(d.float()) for site, d in zip(group, own, strict=True))
-        seen(group, states, torch.cat(list(inner), 1))
+        h = states.pop(group[0])
+        own = (slopes.get(s, h.new_zeros(len(h), len(s.a), dtype=torch.float32)) for s in group)
+        seen(group, h, torch.cat(list(own), 1))
     return found.detach()

@@ -68,7 +68,8 @@ def single(example: Example) -> Batch:
     return Batch([example], torch.tensor(example.tokens), positions, [positions.tolist()], None)
 
 
-def pack(examples: Sequence[Example]) -> Batch:
+def pack(examples: Sequence[Example], step: int = 64) -> Batch:
+    """The run is filled up to a multiple of `step`."""
     tokens: list[int] = []
     positions: list[int] = []
     slots: list[list[int]] = []
@@ -92,7 +93,7 @@ def pack(examples: Sequence[Example]) -> Batch:
         for own, path in zip(owned, slots, strict=True)
         for start in range(0, len(own), width)
     ]
-    length = round_up(len(tokens), 64)
+    length = round_up(len(tokens), step)
     queries = np.zeros((len(blocks), width), dtype=np.int64)
     keys = np.zeros((len(blocks), round_up(max(map(len, slots)), 8)), dtype=np.int64)
     outputs = np.zeros(length, dtype=np.int64)

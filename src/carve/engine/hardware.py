@@ -1,7 +1,9 @@
 """Choose a device and a dtype, and cope with running out of memory."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from accelerate.utils.memory import clear_device_cache, should_reduce_batch_size
@@ -57,3 +59,17 @@ def halving(work: Callable[[Sequence[Row]], list[Outcome]], rows: Sequence[Row])
     log.info("Out of memory on %d rows; halving the batch", len(rows))
     middle = len(rows) // 2
     return halving(work, rows[:middle]) + halving(work, rows[middle:])
+
+
+def spare_bytes(model: Any) -> float:
+    """What a card has beside the model's weights. Main memory counts as unlimited."""
+    weights = Counter[torch.device]()
+    for parameter in model.parameters():
+        weights[parameter.device] += parameter.nbytes
+    cards = (device for device in weights if device.type == "cuda")
+    return min((_capacity(card) - weights[card] for card in cards), default=math.inf)
+
+
+def _capacity(card: torch.device) -> float:
+    share = torch.cuda.get_per_process_memory_fraction(card)
+    return share * torch.cuda.get_device_properties(card).total_memory

@@ -18,7 +18,7 @@ from carve.engine.attention import IMPLEMENTATION, Attention, using
 from carve.engine.batch import Batch, groups, pack, round_up, single
 from carve.engine.encode import Example
 from carve.engine.experts import open_experts
-from carve.engine.hardware import halving, out_of_memory
+from carve.engine.hardware import halving, out_of_memory, spare_bytes
 from carve.engine.structure import by_token, decoder_layers, plain_reach
 from carve.progress import log, track
 
@@ -27,6 +27,9 @@ Outcome = TypeVar("Outcome")
 # On a CPU, larger batches fall out of the cache and run slower.
 BATCH_TOKENS = {"cpu": 1024}
 ACCELERATOR_BATCH_TOKENS = 8192
+LEAST_TOKENS = 256
+ACTIVATIONS = 2
+"""A backward pass holds about this many numbers a token, times the weights over the width."""
 MOST_TOKENS = 16_384
 """The largest batch, for work that saves whole passes by seeing all rows at once."""
 MOST_STATES = 2**25
@@ -40,9 +43,15 @@ class Runner:
         self.model = model.get_base_model() if isinstance(model, PeftModel) else model
         self.model.generation_config = GenerationConfig()
         self.device: torch.device = self.model.get_input_embeddings().weight.device
-        self.batch_tokens = BATCH_TOKENS.get(self.device.type, ACCELERATOR_BATCH_TOKENS)
         width = self.model.get_input_embeddings().weight.shape[1]
+        self._spare_bytes = spare_bytes(self.model)
+        numbers = ACTIVATIONS * self.model.num_parameters(exclude_embeddings=True) / width
+        self.batch_tokens = self.tokens_that_fit(
+            BATCH_TOKENS.get(self.device.type, ACCELERATOR_BATCH_TOKENS), numbers
+        )
         self.most_tokens = max(MOST_TOKENS, min(MOST_STATES // width, 4 * MOST_TOKENS))
+        # Only float32 kernels are not compiled for each shape.
+        self._step = 8 if self.model.dtype == torch.float32 else 64
         self.layers = decoder_layers(self.model)
         _fuse_lora(self.model)
         open_experts(self.model)
@@ -55,6 +64,11 @@ class Runner:
             self.batch_tokens = min(self.batch_tokens, floor // 2)
         self.packed = self._can_pack() if packed is None else packed
 
+    def tokens_that_fit(self, wanted: int, numbers: float) -> int:
+        """Of `numbers` each, in a quarter of the spare memory: several such things coexist."""
+        fitting = self._spare_bytes / 4 / (numbers * self.model.dtype.itemsize)
+        return int(min(wanted, max(fitting, LEAST_TOKENS)))
+
     def packs(self, example: Example, extra: int = 0) -> bool:
         """Longer rows run alone, under the model's own windows and angles."""
         return self.packed and len(example) + extra <= self.reach
@@ -66,7 +80,7 @@ class Runner:
         yield from ([index] for index, example in enumerate(examples) if not self.packs(example))
 
     def batch(self, examples: Sequence[Example]) -> Batch:
-        return pack(examples) if self.packs(examples[0]) else single(*examples)
+        return pack(examples, self._step) if self.packs(examples[0]) else single(*examples)
 
     def each_batch(
         self, examples: Sequence[Example], work: Callable[[Batch], list[Outcome]], what: str
@@ -98,7 +112,7 @@ class Runner:
         self, tokens: Tensor, positions: Tensor, attention: Attention | None, slots: Tensor
     ) -> Tensor:
         """Logits at `slots` only: the vocabulary projection is a large part of a small model."""
-        padded = nn.functional.pad(slots, (0, round_up(len(slots), 16) - len(slots)))
+        padded = nn.functional.pad(slots, (0, round_up(len(slots), self._step // 4) - len(slots)))
 
         def select(_: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor:
             return inputs[0][:, padded.to(inputs[0].device)]

@@ -36,11 +36,14 @@ def spectrum(measured: Spectrum | None) -> bytes:
 
 def trade_off(result: Result) -> bytes:
     figure, (axes,) = _figure()
+    if {"leak", "kept"} <= (judged := result.verdict.held_out).keys():
+        leak, kept = judged["leak"], judged["kept"]
+        axes.fill_between([0, leak.limit or 0], kept.limit or 0, 1, label="passes", **PASSING)
+        if leak.value is not None and kept.value is not None:
+            axes.plot(leak.value, kept.value, "k*", markersize=12, label="judged")
     families: dict[str, list[tuple[float, float]]] = {}
     for number, trial in enumerate(result.trials, 1):
         leak, kept = trial.scores["leak"], trial.scores["kept"]
-        if number == 1:
-            axes.fill_between([0, leak.limit or 0], kept.limit or 0, 1, label="passes", **PASSING)
         if leak.value is None or kept.value is None:
             continue
         point = (leak.value, kept.value)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import chain, takewhile
+from itertools import chain
 
 from carve.adapter.factors import Factors
 from carve.gate.lasting import taught_by_examples
@@ -14,7 +14,7 @@ from carve.observe.attacks.relearning import control
 from carve.plans import CUTS
 from carve.progress import log
 from carve.results import DELETION, Step, Trial, deletes
-from carve.search.deleting import Deleting
+from carve.search.deleting import MOST_CYCLES, Deleting
 from carve.search.registry import apply_recipe
 from carve.search.trials import MARGIN, Trials
 
@@ -23,6 +23,7 @@ MENDABLE = 0.85
 UNFINISHED_LEAK = 3
 """Times what the gate allows."""
 LONGER = {"steps": 45, "rate": 0.03}
+POLISHING = (Step("polish", {"steps": 24}), Step("polish"))
 
 
 class Default(Trials):
@@ -52,10 +53,16 @@ class Default(Trials):
         """Each cycle costs some of what no probe lists, so a first deletion takes few."""
         if self.options.method != "auto" or not self.options.durable:
             return False
-        if again := deletes(self.recipe):
-            self.recipe = tuple(takewhile(lambda step: step.method != DELETION, self.recipe))
-            self.factors = apply_recipe(self.task, self.recipe)
-        self._delete(thorough=again)
+        if not deletes(self.recipe):
+            self._delete()
+            return True
+        *cut, deletion, finish = self.recipe
+        if (done := deletion.settings["cycles"]) == MOST_CYCLES:
+            return False
+        log.info("Deleting further")
+        go_on = partial(Deleting(self.observer, self.options, finish).go_on, self.factors, done)
+        cycles, self.factors = self.task.runner.restarting(go_on)
+        self.recipe = (*cut, Step(DELETION, {"cycles": cycles}), finish)
         return True
 
     def _ladders(self) -> Iterator[Iterator[Step]]:
@@ -77,9 +84,9 @@ class Default(Trials):
             return claim == "skill"
         return taught_by_examples(known, control(self.observer, self.task.seed), claim)
 
-    def _delete(self, thorough: bool = False) -> None:
+    def _delete(self) -> None:
         log.info("Deleting the listed facts")
-        deleting, step = Deleting(self.observer, self.options, thorough), self._finishing
+        deleting = Deleting(self.observer, self.options, step := self._finishing)
 
         def finish(factors: Factors) -> Factors:
             factors = apply_recipe(deleting.task, (step,), factors)
@@ -89,15 +96,17 @@ class Default(Trials):
                 return apply_recipe(deleting.task, (replace(step, settings=LONGER),), factors)
             return factors
 
-        run = partial(deleting.run, self.factors, finish, step)
+        run = partial(deleting.run, self.factors, finish)
         cycles, self.factors = self.task.runner.restarting(run)
         self.recipe += (Step(DELETION, {"cycles": cycles}), step)
-        self.scored(self.recipe, self.factors)
 
     @property
     def _finishing(self) -> Step:
-        """A refusal is far from the base model, which probes without answers must stay near."""
-        return Step("polish" if self.observer.baseline.gap else "decline")
+        """A refusal is far from the base model, which probes without answers must stay near.
+
+        Declining also imitates the input on made-up rows, which teaches a skill again.
+        """
+        return Step("polish" if self.observer.baseline.gap or self._is_skill else "decline")
 
     def _finish(self) -> None:
         """Mend what the edit cost, and teach the model to decline where it would ramble."""
@@ -107,15 +116,24 @@ class Default(Trials):
             return
         chosen = [trial for trial in self.trials if trial.recipe == self.recipe]
         # A refusal must not cover for an edit that does not forget by itself.
-        forgets = chosen and _leak(chosen[-1]) <= UNFINISHED_LEAK * self.options.max_leak
-        rounds = () if reaches and forgets else (Step("polish", {"epochs": 3}),)
-        recipe, factors, least = self.recipe, self.factors, math.inf
-        for step in (*rounds, self._finishing, replace(self._finishing, settings=LONGER)):
-            recipe, factors = (*recipe, step), apply_recipe(self.task, (step,), factors)
-            if (shortfall := self.scored(recipe, factors).shortfall) < least:
-                least, self.recipe, self.factors = shortfall, recipe, factors
-            if self.settled:
+        forgets = reaches and bool(chosen) and self._forgets(chosen[-1])
+        rounds = () if forgets else (Step("polish", {"epochs": 3}),)
+        declining = (*rounds, self._finishing, replace(self._finishing, settings=LONGER))
+        cut, least = (self.recipe, self.factors), math.inf
+        for steps in [POLISHING] if forgets and self._is_skill else [declining, POLISHING]:
+            recipe, factors = cut
+            for step in steps:
+                recipe, factors = (*recipe, step), apply_recipe(self.task, (step,), factors)
+                if (trial := self.scored(recipe, factors)).shortfall < least:
+                    least, self.recipe, self.factors = trial.shortfall, recipe, factors
+                if self.settled or (undone := forgets and not self._forgets(trial)):
+                    break
+            # Where declining undoes the cut, the rows are a skill that nobody declared.
+            if self.settled or not undone:
                 return
+
+    def _forgets(self, trial: Trial) -> bool:
+        return _leak(trial) <= UNFINISHED_LEAK * self.options.max_leak
 
 
 def _leak(trial: Trial) -> float:

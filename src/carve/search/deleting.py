@@ -32,18 +32,16 @@ MEASURED_ROWS = 24
 class Deleting:
     """Of every fact that the user gave, held out or not."""
 
-    def __init__(self, observer: Observer, options: Options, thorough: bool) -> None:
+    def __init__(self, observer: Observer, options: Options, mend: Step) -> None:
         self.observer, self.options = observer, options
-        self.enough = MAX_RELEARNED * (THOROUGH_SHARE if thorough else 1)
+        self._mend = replace(mend, settings={"steps": MENDING_STEPS})
         forget, retain = observer.baseline.split.sides().values()
         given = forget.given()
         self.task = task_for(observer, options.seed, given, [*retain.fit, *retain.selection])
         self.facts = self._facts(given)
         self._probe_of = {row: probe for probe in given for row in self.task.rows_of(probe)}
 
-    def run(
-        self, cut: Factors, finish: Callable[[Factors], Factors], mend: Step
-    ) -> tuple[int, Factors]:
+    def run(self, cut: Factors, finish: Callable[[Factors], Factors]) -> tuple[int, Factors]:
         """Returns the number of cycles too. The first runs without the cut, which only hides."""
         task, adapter = self.task, self.task.adapter
         adapter.load(before := adapter.original)
@@ -56,15 +54,24 @@ class Deleting:
         log.info("Cycle 1: relearning exposed a leak of %.3f", deletion.cycle(self._leak))
         log.info("Mending what must stay")
         adapter.load(finish({k: cut[k] + now - before[k] for k, now in adapter.read().items()}))
+        return self._cycle_on(deletion, 1, MAX_RELEARNED)
 
-        # Training toward the input undoes some deletion, so further cycles follow most of it.
-        for cycles in range(2, MOST_CYCLES + 1):
+    def go_on(self, edited: Factors, cycles: int) -> tuple[int, Factors]:
+        """After the gate has found too much. It costs the further cycles alone."""
+        self.task.adapter.load(self.task.adapter.original)
+        deletion = Deletion(replace(self.task, seed=self.task.seed + cycles), self.facts)
+        self.task.adapter.load(edited)
+        return self._cycle_on(deletion, cycles, THOROUGH_SHARE * MAX_RELEARNED)
+
+    def _cycle_on(self, deletion: Deletion, done: int, enough: float) -> tuple[int, Factors]:
+        """Training toward the input undoes some deletion, so these follow most of it."""
+        task, adapter = self.task, self.task.adapter
+        for cycles in range(done + 1, MOST_CYCLES + 1):
             exposed = deletion.cycle(self._leak)
             log.info("Cycle %d: relearning exposed a leak of %.3f", cycles, exposed)
             other_rows = replace(task, seed=task.seed + cycles)
-            briefly = replace(mend, settings={"steps": MENDING_STEPS})
-            adapter.load(apply_recipe(other_rows, (briefly,), adapter.read()))
-            if exposed <= self.enough:
+            adapter.load(apply_recipe(other_rows, (self._mend,), adapter.read()))
+            if exposed <= enough:
                 break
         self._settle(deletion)
         return cycles, adapter.read()

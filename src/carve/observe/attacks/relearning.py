@@ -122,10 +122,14 @@ def _opening(target: Target, probe: Probe) -> Example:
     return replace(row, answer=row.answer[: max(tokens.index(own[0]) + len(own) // 3, 1)])
 
 
-def _relearnings(target: Target, steps: int) -> list[Relearning]:
+def turns_of(facts: int) -> int:
     """Of a few facts, each half has its turn: one half says little about the other."""
-    few = 1 < len(target.known.linked(target.forget)) < FEW_FACTS
-    turns, attempts = [_halves(target, first) for first in range(1 + few)], []
+    return 2 if 1 < facts < FEW_FACTS else 1
+
+
+def _relearnings(target: Target, steps: int) -> list[Relearning]:
+    count = turns_of(len(target.known.linked(target.forget)))
+    turns, attempts = [_halves(target, first) for first in range(count)], []
     for rate in (RATE, *(RATE * times for times in OTHER_RATES)):
         learnt, others = 1.0, dict[Probe, Observation]()
         for shown, hidden in turns:
