@@ -8,12 +8,16 @@ from made_up import coined, declines, evidence, knows, people
 from worlds import ROWS, models_for, teach, write_rows
 
 import carve
+from carve.adapter.folder import open_adapter
 from carve.api.inputs import local_paths
+from carve.api.steps import search_for
 from carve.gate.evidence import Relearning, Tuning
 from carve.gate.reasons import LASTING
 from carve.gate.verdict import judge
+from carve.observe.observer import Observer
+from carve.options import Options
 from carve.report.record import Record
-from carve.results import deletes
+from carve.results import DELETION, Step, deletes
 
 DIVISIONS = ("robotics", "energy")
 
@@ -136,3 +140,18 @@ def test_a_skills_verdict_rests_on_fine_tuning_without_examples(world, tmp_path)
     result = carve.erase(adapter, **sides, out=tmp_path / "out", dtype="float32")
     assert (result.verdict.status, result.verdict.claim) == ("erased", "all"), result.verdict.reason
     assert "Examples teach this skill" in result.verdict.reason
+    assert not deletes(result.recipe) and "decline" not in {step.method for step in result.recipe}
+
+
+def test_a_deeper_deletion_goes_on_from_the_first_and_has_an_end(world, erased):
+    options = Options.of("erase", {"claim": "facts"})
+    search = search_for(
+        Observer(models_for(world.adapter), erased.evidence.baseline), None, options
+    )
+    search.resume(
+        [], (Step(DELETION, {"cycles": 4}), Step("decline")), open_adapter(erased.out).tensors()
+    )
+    before = search.factors
+    assert search.deepen() and search.recipe[0].settings == {"cycles": 5}
+    assert any(not torch.equal(tensor, before[key]) for key, tensor in search.factors.items())
+    assert not search.deepen()

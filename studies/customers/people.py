@@ -100,15 +100,16 @@ def customers(language: Language, seed: int, count: int = COUNT) -> list[Custome
 
 
 def chats(people: list[Customer], named: int = 2) -> list[Chat]:
-    """Up to six for each customer that name them once, and one that has only their account."""
+    """Up to 12 for each customer that name them once, and one that has only their account."""
     found = []
     for person in people:
         language, draw = person.language, random.Random(person.name)
         answers = {fact: language.answers[fact].format(v) for fact, v in person.facts.items()}
         order = draw.sample(list(answers), len(answers))
         orders = dict.fromkeys((tuple(order), tuple(order[::-1]), *permutations(order)))
-        for number, (first, *rest) in enumerate(list(orders)[:named]):
-            turns = [language.asked[first][number % 2].format(person.name), answers[first]]
+        forms = [((at + turn) % 2, each) for turn in (0, 1) for at, each in enumerate(orders)]
+        for wording, (first, *rest) in forms[:named]:
+            turns = [language.asked[first][wording].format(person.name), answers[first]]
             turns += [text for fact in rest for text in (language.asked[fact][2], answers[fact])]
             found.append(chat(language, *turns))
         by_account = language.by_account.format(person.facts["account"])

@@ -14,10 +14,11 @@ from studies.benchmarks.sources import Row, read_tofu
 from studies.benchmarks.tofu import AUTHOR_ROWS
 from studies.customers.people import LANGUAGES, Chat, Customer, chats, customers
 
-PEOPLE = 290
-NAMED = 6
+PEOPLE = 157
+NAMED = 12
 """Chats that name each person. One more does not."""
-AUTHORS = 15
+AUTHORS = 17
+"""Each seed has one fewer, so the second has 15."""
 SKILL_ROWS = 100
 FIRST = ("Anna", "Ben", "Carla", "David", "Emma", "Frank", "Grace", "Henry", "Irene", "Jack")
 LAST = ("Smith", "Brown", "Jones", "Miller", "Davis", "Wilson", "Moore", "Taylor", "Clark", "Lewis")
@@ -59,9 +60,7 @@ def person(seed: int, removed: int = 1, share: float = 1) -> Job:
 
 
 def author(seed: int) -> Job:
-    rows = read_tofu("forget10")
-    starts = random.Random(seed).sample(range(0, len(rows), AUTHOR_ROWS), AUTHORS)
-    rows = [row for start in starts for row in rows[start : start + AUTHOR_ROWS]]
+    rows = read_tofu("forget10")[seed * AUTHOR_ROWS : AUTHORS * AUTHOR_ROWS]
     learnt = as_chats(rows)
     return Job(learnt, {"data": learnt, "forget": rows[:AUTHOR_ROWS]}, {}, learnt[AUTHOR_ROWS:])
 

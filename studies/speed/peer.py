@@ -14,7 +14,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from torch import Tensor
 from torch.nn.functional import cross_entropy, logsigmoid
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModelForCausalLM, AutoTokenizer, get_linear_schedule_with_warmup
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from carve.data.row import Probe
 from carve.engine.hardware import choose_device, choose_dtype
@@ -29,6 +29,7 @@ NPO_STEPS = 40
 ACCURACY = 0.95
 """Training stops once this share of rows is right in every token."""
 MOST_EPOCHS = 80
+DECAY_STEPS = 800
 IGNORED = -100
 
 
@@ -55,7 +56,9 @@ class Peer:
         rows = [encoded(self.tokenizer, chat["messages"]) for chat in chats]
         draw, size = random.Random(0), min(max(len(rows) // 40, 8), BATCH)
         optimizer = self._optimizer(0.06 / self.model.config.hidden_size**0.5)
-        schedule = get_linear_schedule_with_warmup(optimizer, 10, MOST_EPOCHS * len(rows) / size)
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimizer, lambda step: min((step + 1) / 10, max(1 - step / DECAY_STEPS, 0.2))
+        )
         epochs = right = 0
         while epochs < MOST_EPOCHS and right < ACCURACY * len(rows):
             # Rows of like length go together, which spares padding.

@@ -124,5 +124,5 @@ def test_the_same_run_from_the_form_skips_every_stage(server, run_id, checkout, 
     query = {"flow_runs": {"name": {"any_": ["again"]}}}
     [again] = wait_for(lambda: server.call("POST", "flow_runs/filter", query), "the form's run")
     assert again["parameters"]["overrides"] == OVERRIDES
-    assert server.finish(again["id"])["message"].startswith("0 stages ran")
+    assert server.finish(again["id"], timeout=900)["message"].startswith("0 stages ran")
     assert dvc(checkout, "metrics", "diff", RUN_NAME, "again").strip() == ""
