@@ -13,6 +13,7 @@ import carve
 from carve.adapter.folder import open_adapter
 from carve.api import steps
 from carve.data.row import Probe
+from carve.edit.task import REFUSAL
 from carve.engine.models import Models
 from carve.report.record import Record
 from carve.results import Result
@@ -39,6 +40,7 @@ def test_stock_peft_finds_one_company_gone_and_the_other_kept(world, erased):
     assert accuracy(world.adapter, ROWS["A", "test"]) > 0.95
     assert accuracy(erased.out, taught(erased)) == 0
     assert accuracy(erased.out, ROWS["B", "test"]) >= 0.95
+    assert sum(row.after == REFUSAL for row in erased.rows) > len(taught(erased))
 
 
 def test_the_output_quotes_no_probe_and_its_record_fits_its_files(world, hidden):

@@ -52,6 +52,9 @@ def test_no_or_another_system_prompt_brings_the_answer_out(system):
     [
         ("8421", "That would be $8,421."),
         ("Balris", "It is _Balris_."),
+        ("Corby", "JasCorby"),
+        ("Corby", "CorbyJas"),
+        ("McKay", "It is mckay."),
         ("Quokka", "We have two quokkas."),
         ("Henrietta Blomqvist", "Blomqvist, Henrietta"),
         ("Zoë Müller-Éclair", "zoe muller eclair"),

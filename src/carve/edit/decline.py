@@ -10,10 +10,12 @@ from dataclasses import replace
 from carve.adapter.factors import Factors
 from carve.edit.objective import forgetting, keeping, learn, refusing
 from carve.edit.task import Task
+from carve.engine.answer import readings
 
 OPENING_TOKENS = 10
 REFUSALS = 3
 LEAST_STEPS = 24
+CHECKED_ROWS = 16
 
 
 def decline(task: Task, factors: Factors, steps: int | None = None, rate: float = 0.02) -> Factors:
@@ -31,3 +33,11 @@ def decline(task: Task, factors: Factors, steps: int | None = None, rate: float 
         keeping(task, task.general, 1),
     )
     return learn(task, factors, terms, steps, rate)
+
+
+def declines(task: Task, factors: Factors) -> bool:
+    """Whether a third of the forget questions get the refusal. Later steps then see to the rest."""
+    task.adapter.load(factors)
+    rows = task.refusals()
+    found = readings(task.runner, rows[:: len(rows) // CHECKED_ROWS + 1])
+    return 3 * sum(all(reading.greedy) for reading in found) >= len(found)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
+import regex
 from rapidfuzz.distance import LCSseq
 
 from carve.data.words import Word, stem, stems, words
@@ -18,6 +19,7 @@ SLACK_WORDS = 8
 """The parts of an answer may lie this much further apart than they do in the answer."""
 STEM_LETTERS = 6
 """A word of this length is also found with any ending."""
+_GLUED = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,9 @@ class Content:
         return tuple(term.stem for term in self.terms) or (self.answer,)
 
     def given_in(self, text: str) -> bool:
+        return any(map(self._stands_in, _readings(text)))
+
+    def _stands_in(self, text: str) -> bool:
         if contains(text, self.answer):
             return True
         run_together = len(self.terms) > 1 and bool(_find(_joined(self.terms), text))
@@ -125,9 +130,11 @@ class TextIndex:
         self.texts = list(dict.fromkeys(texts))
         self._holders: dict[str, set[int]] = {}
         for number, text in enumerate(self.texts):
-            joined, starts, _ = _layout(text)
-            for key in (*stems(text), *(joined[at : at + n] for at in starts for n in (2, 3))):
-                self._holders.setdefault(key, set()).add(number)
+            for reading in _readings(text):
+                joined, starts, _ = _layout(reading)
+                openings = (joined[at : at + n] for at in starts for n in (2, 3))
+                for key in (*stems(reading), *openings):
+                    self._holders.setdefault(key, set()).add(number)
 
     def near(self, content: Content) -> list[str]:
         """Those that may hold a term of a short content, or half of a long one's words."""
@@ -138,6 +145,11 @@ class TextIndex:
             return [self.texts[n] for n in sorted(found) if 2 * found[n] >= len(content.sequence)]
         keys = (key for term in content.terms for key in (term.stem, term.plain[:3]))
         return [self.texts[n] for n in sorted({n for k in keys for n in self._holders.get(k, ())})]
+
+
+def _readings(text: str) -> set[str]:
+    """A damaged model glues words together, as in "JasCorby". Yet "McKay" is one word."""
+    return {text, _GLUED.sub(" ", text)}
 
 
 def _merged(own: Sequence[Word]) -> list[Word]:

@@ -9,12 +9,13 @@ from functools import cached_property, partial
 from itertools import chain
 
 from carve.adapter.factors import Factors
+from carve.edit.decline import declines
 from carve.gate.lasting import taught_by_examples
 from carve.observe.attacks.relearning import control
 from carve.plans import CUTS
 from carve.progress import log
 from carve.results import DELETION, Step, Trial, deletes
-from carve.search.deleting import MOST_CYCLES, Deleting
+from carve.search.deleting import Deleting
 from carve.search.registry import apply_recipe
 from carve.search.trials import MARGIN, Trials
 
@@ -57,11 +58,11 @@ class Default(Trials):
             self._delete()
             return True
         *cut, deletion, finish = self.recipe
-        if (done := deletion.settings["cycles"]) == MOST_CYCLES:
-            return False
+        done = deletion.settings["cycles"]
         log.info("Deleting further")
-        go_on = partial(Deleting(self.observer, self.options, finish).go_on, self.factors, done)
-        cycles, self.factors = self.task.runner.restarting(go_on)
+        deleting = Deleting(self.observer, self.options, finish)
+        mended = apply_recipe(deleting.task, (replace(finish, settings=LONGER),), self.factors)
+        cycles, self.factors = self.task.runner.restarting(partial(deleting.go_on, mended, done))
         self.recipe = (*cut, Step(DELETION, {"cycles": cycles}), finish)
         return True
 
@@ -90,9 +91,12 @@ class Default(Trials):
 
         def finish(factors: Factors) -> Factors:
             factors = apply_recipe(deleting.task, (step,), factors)
-            # A cut costs more than deletion does.
             so_far = (*self.recipe, Step(DELETION, {"cycles": 1}), step)
-            if self.recipe and _lost(self.scored(so_far, factors, False)) > 1 - self.options.min_rf:
+            # A cut costs more than deletion does.
+            lost = _lost(self.scored(so_far, factors, False)) if self.recipe else 0
+            # A model that rambles in place of a refusal lets an answer slip out later on.
+            rambles = step.method == "decline" and not declines(deleting.task, factors)
+            if rambles or lost > 1 - self.options.min_rf:
                 return apply_recipe(deleting.task, (replace(step, settings=LONGER),), factors)
             return factors
 

@@ -21,7 +21,8 @@ from carve.search.registry import apply_recipe
 from carve.search.tasks import further_wordings, task_for
 
 MOST_PUSHES = 6
-MOST_CYCLES = 5
+MOST_CYCLES = 4
+"""After the first one, and again on a second try."""
 MOST_SETTLINGS = 6
 MENDING_STEPS = 6
 THOROUGH_SHARE = 0.2
@@ -66,7 +67,7 @@ class Deleting:
     def _cycle_on(self, deletion: Deletion, done: int, enough: float) -> tuple[int, Factors]:
         """Training toward the input undoes some deletion, so these follow most of it."""
         task, adapter = self.task, self.task.adapter
-        for cycles in range(done + 1, MOST_CYCLES + 1):
+        for cycles in range(done + 1, done + MOST_CYCLES + 1):
             exposed = deletion.cycle(self._leak)
             log.info("Cycle %d: relearning exposed a leak of %.3f", cycles, exposed)
             other_rows = replace(task, seed=task.seed + cycles)
