@@ -15,8 +15,9 @@ from studies.speed.clock import Figures, apart
 from studies.speed.contest import Contest
 
 WORK = Path("models/speed")
+Make = Callable[[int], jobs.Job]
 AGAINST_A_PEER = {f.__name__: f for f in (jobs.skill, jobs.facts, jobs.author, jobs.person)}
-TENFOLD = {
+TENFOLD: dict[str, tuple[Make, Make]] = {
     "training-rows": (partial(jobs.person, share=0.1), jobs.person),
     "forget-rows": (jobs.person, partial(jobs.person, removed=10)),
 }
@@ -44,9 +45,9 @@ def benchmark(
     if model in bases.SHAPES and not (folder / "base").exists():
         apart(bases.build, model, folder / "base")
     contest = Contest(str(folder / "base") if model in bases.SHAPES else model, folder)
-    done: dict[tuple[Callable[[int], jobs.Job], int], Figures] = {}
+    done: dict[tuple[Make, int], Figures] = {}
 
-    def ours(make: Callable[[int], jobs.Job], number: int) -> Figures:
+    def ours(make: Make, number: int) -> Figures:
         return done.get((make, number)) or done.setdefault(
             (make, number), contest.ours(make(number))
         )
