@@ -34,7 +34,7 @@ calibration: .venv/installed
 	.venv/bin/python -m studies.calibration
 
 .venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit("CARVE needs Python 3.11 or later; name one with PYTHON=" if sys.version_info < (3, 11) else 0)'
+	@$(PYTHON) -c 'import sys; sys.exit("CARVE needs Python 3.15 or later; name one with PYTHON=" if sys.version_info < (3, 15) else 0)'
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -89,7 +89,7 @@ def sweep_worker(api: str) -> AbstractContextManager[Service]:
 def is_healthy(api: str) -> bool:
     try:
         return httpx.get(f"{api}/health", timeout=5).json() is True
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError):
+    except httpx.HTTPError, httpx.InvalidURL, ValueError:
         return False
 
 

@@ -2,20 +2,19 @@
 
 from pathlib import Path
 
+lazy from huggingface_hub import snapshot_download
+
 from carve.errors import CarveError, first_line, login_advice
 from stages.settings import BASE, profile, run, write_json
+lazy from studies.tiny_model import build
 
 
 def main() -> None:
     name = profile()["model"]["name"]
     pinned, revision = profile()["model"].get("revision"), None
     if name == "tiny":
-        from studies.tiny_model import build
-
         build(BASE)
     elif not Path(name).is_dir():
-        from huggingface_hub import snapshot_download
-
         try:
             wanted = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
             revision = Path(snapshot_download(name, revision=pinned, allow_patterns=wanted)).name

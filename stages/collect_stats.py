@@ -6,6 +6,8 @@ from carve.api.start import start
 from carve.errors import Refused
 from stages.removal import Removal
 from stages.settings import run, write_json
+lazy from carve.api.steps import spectrum_of
+lazy from carve.search.tasks import task_for
 
 
 def main() -> None:
@@ -16,8 +18,6 @@ def main() -> None:
     except Refused as refusal:
         write_json(folder / "stats.json", {"refused": str(refusal)})
         return
-    from carve.api.steps import spectrum_of
-    from carve.search.tasks import task_for
 
     spectrum = spectrum_of(task_for(observer, removal.options.seed))
     write_json(folder / "stats.json", {"spectrum": asdict(spectrum)})

@@ -8,13 +8,12 @@ from carve.progress import log
 from stages.edit_state import measured, refusal
 from stages.removal import Removal
 from stages.settings import MODELS, run, write_json
+lazy from carve.api.steps import gate
 
 
 def main() -> None:
     removal, verdicts = Removal.syn2cap(), {}
     if not refusal(removal):
-        from carve.api.steps import gate
-
         observer = measured(removal)
         for name, folder in (("input", removal.adapter), ("retrained", MODELS / "B")):
             verdicts[name] = gate(observer, open_adapter(folder), removal.options).verdict

@@ -1,10 +1,7 @@
 """Apply one method to one case. The adapter and its scores are kept whatever the verdict."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from carve.adapter.folder import open_adapter
 from carve.progress import log
@@ -13,10 +10,11 @@ from carve.results import Result
 from stages.edit_state import resumed_search
 from stages.listed_edits import Edit
 from stages.settings import read_lines, run, write_json
-
-if TYPE_CHECKING:
-    from carve.engine.models import Models
-    from carve.search.trials import Trials
+lazy from carve.api.steps import examine, gate, settle
+lazy from carve.engine.models import Models
+lazy from carve.search.registry import apply_recipe
+lazy from carve.search.trials import Trials
+lazy from studies.benchmarks.tofu_metrics import measure
 
 TOFU_PARTS = {
     "forget": "A",
@@ -39,8 +37,6 @@ def main() -> None:
 
 
 def _apply(edit: Edit, search: Trials, folder: Path) -> Result:
-    from carve.api.steps import examine, gate, settle
-    from carve.search.registry import apply_recipe
 
     observer, removal = search.observer, edit.removal()
     controls = {"input": Path(removal.adapter), "reference": edit.case.reference}
@@ -54,7 +50,6 @@ def _apply(edit: Edit, search: Trials, folder: Path) -> Result:
 
 
 def _tofu_measures(edit: Edit, models: Models) -> dict[str, dict[str, list[float]]]:
-    from studies.benchmarks.tofu_metrics import measure
 
     runner, rows = models.load(open_adapter(edit.folder / "adapter")), edit.case.study.rows
     return {

@@ -1,11 +1,8 @@
 """What one editing stage hands to the next. A refusal is handed on too, as far as the report."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from carve.adapter.folder import open_adapter
 from carve.api.start import start
@@ -15,10 +12,11 @@ from carve.gate.thresholds import Thresholds
 from carve.results import Spectrum, Step, Trial
 from stages.removal import Removal
 from stages.settings import read_json, write_json
-
-if TYPE_CHECKING:
-    from carve.observe.observer import Observer
-    from carve.search.trials import Trials
+lazy from carve.api.steps import search_for
+lazy from carve.gate.evidence import Baseline
+lazy from carve.gate.scores import Scorer
+lazy from carve.observe.observer import Observer
+lazy from carve.search.trials import Trials
 
 
 def refusal(removal: Removal) -> str | None:
@@ -26,7 +24,6 @@ def refusal(removal: Removal) -> str | None:
 
 
 def measured(removal: Removal) -> Observer:
-    from carve.gate.evidence import Baseline
 
     if reason := refusal(removal):
         raise Refused(reason)
@@ -35,7 +32,6 @@ def measured(removal: Removal) -> Observer:
 
 def held_out_scores(observer: Observer) -> Scores:
     """Of the edit that is loaded."""
-    from carve.gate.scores import Scorer
 
     forget, retain = (side.held_out for side in observer.baseline.split.sides().values())
     scorer = Scorer(observer.known, observer.sample(forget, retain, decode=True), Thresholds())
@@ -43,7 +39,6 @@ def held_out_scores(observer: Observer) -> Scores:
 
 
 def resumed_search(removal: Removal, folder: Path | None = None) -> Trials:
-    from carve.api.steps import search_for
 
     observer, stats = measured(removal), read_json(removal.work / "stats/stats.json")
     search = search_for(observer, Spectrum.from_json(stats["spectrum"]), removal.inputs().options)

@@ -7,6 +7,7 @@ from carve.report.terminal import headline
 from stages.edit_state import refusal, resumed_search
 from stages.removal import Removal
 from stages.settings import run, write_json
+lazy from carve.api.steps import conclude
 
 
 def main() -> None:
@@ -14,8 +15,6 @@ def main() -> None:
     if reason := refusal(removal):
         result = refused(Refused(reason), removal.options.claim)
     else:
-        from carve.api.steps import conclude
-
         search = resumed_search(removal, removal.work / "repaired")
         result = conclude(removal.inputs(), search, removal.work / "gated/adapter")
     log.info("%s", headline(result.verdict))

@@ -1,7 +1,5 @@
 """The entries of `edits` in params.yaml, and their results."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any

@@ -1,17 +1,13 @@
 """Make a study's input adapter: merge the two sides, and train the result until it knows both."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from carve.adapter.folder import open_adapter
 from carve.errors import CarveError
 from carve.progress import log
 from stages.settings import run, write_json
 from stages.study import Study
-
-if TYPE_CHECKING:
-    from stages.training import Trainer
+lazy from stages.training import Trainer
 
 
 def main() -> None:
@@ -21,8 +17,6 @@ def main() -> None:
         published = open_adapter(study.settings["adapter"])
         published.write_copy(published.tensors(), folder)
         return
-
-    from stages.training import Trainer
 
     trainer = Trainer.merged(study)
     if "accuracy" in settings:

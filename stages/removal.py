@@ -1,7 +1,5 @@
 """Which adapter the editing stages work on: Syn-2Cap's, a `--case`'s, or the user's `--own`."""
 
-from __future__ import annotations
-
 import argparse
 import re
 import shlex

@@ -1,7 +1,5 @@
 """Write what may be published: metrics, the FE/RF table, the figures and a summary."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from carve.report import figures

@@ -1,7 +1,5 @@
 """params.yaml, and how a stage starts and ends."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys

@@ -1,7 +1,5 @@
 """What one study's adapters are taught, and where its rows and adapters lie."""
 
-from __future__ import annotations
-
 import argparse
 from dataclasses import dataclass
 from pathlib import Path

@@ -7,6 +7,8 @@ from carve.report.tables import table_row, write_table
 from stages.edit_state import held_out_scores, measured, refusal
 from stages.removal import Removal
 from stages.settings import MODELS, profile, run
+lazy from carve.edit.inner import inner_cut
+lazy from carve.search.tasks import task_for
 
 PROJECTORS = {"inner cut": False, "printed projector": True}
 
@@ -14,9 +16,6 @@ PROJECTORS = {"inner cut": False, "printed projector": True}
 def main() -> None:
     removal, settings, rows = Removal.syn2cap(), profile()["sweep"], []
     if not refusal(removal):
-        from carve.edit.inner import inner_cut
-        from carve.search.tasks import task_for
-
         observer = measured(removal)
         task = task_for(observer, removal.options.seed)
         for (name, printed), threshold in product(PROJECTORS.items(), settings["thresholds"]):

@@ -11,6 +11,7 @@ from stages.removal import Case
 from stages.settings import read_json, run, write_json
 from studies.figures import bars
 from studies.score_tables import markdown, markdown_rows, write_scores
+lazy from studies.benchmarks import tofu_metrics
 
 HELD_OUT = [("held-out", score) for score in ("FE", "RF", "leak", "kept")]
 LISTED = [("listed", score) for score in ("FE", "RF", "leak", "kept")]
@@ -62,7 +63,6 @@ def _gate_scores(result: Result) -> dict[str, Scores]:
 
 
 def _add_tofu_scores(scores: dict[str, dict[str, Scores]], edits: dict[str, Edit]) -> None:
-    from studies.benchmarks import tofu_metrics
 
     measures = {method: read_json(edit.folder / "tofu.json") for method, edit in edits.items()}
     for method, parts in scores.items():

@@ -4,14 +4,13 @@ import argparse
 
 from stages.settings import run
 from stages.study import Study
+lazy from stages.training import Trainer
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("side", choices="AB")
     side, study = parser.parse_known_args()[0].side, Study.from_command_line()
-
-    from stages.training import Trainer
 
     seed = 2 * study.seed + "AB".index(side)
     trainer = Trainer.untaught(study, seed)

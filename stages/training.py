@@ -1,7 +1,5 @@
 """Teach, merge and examine a study's adapters."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from typing import Any

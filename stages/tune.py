@@ -6,6 +6,8 @@ Not a stage: it costs up to five times as much as the edits themselves.
 import argparse
 from copy import deepcopy
 
+lazy from ruamel.yaml import YAML
+
 from carve.progress import log
 from carve.results import Recipe, describe
 from stages.edit_state import resumed_search
@@ -37,7 +39,6 @@ def winner(edit: Edit) -> Recipe:
 
 
 def record(name: str, recipe: Recipe) -> None:
-    from ruamel.yaml import YAML
 
     # Unlike PyYAML, this keeps the file's comments, anchors and layout.
     yaml = YAML()

@@ -1,7 +1,5 @@
 """Figures that compare methods, from tables of scores."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 import pandas as pd

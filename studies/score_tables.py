@@ -1,7 +1,5 @@
 """Tables of any scores, one a line, validated whenever one is written or read."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """A two-layer chat model for the smoke profile and the tests, built with no download."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any

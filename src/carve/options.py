@@ -1,7 +1,5 @@
 """Every option, declared once. The command, the Python functions and the Prefect form read this."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields

@@ -1,7 +1,5 @@
 """For each --method, the settings that the search may try."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any

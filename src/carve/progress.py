@@ -4,17 +4,15 @@ import logging
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 from tqdm import tqdm
 
-Item = TypeVar("Item")
 QUIET_SECONDS = 20
 
 log = logging.getLogger("carve")
 
 
-def track(items: Sequence[Item], what: str) -> Iterator[Item]:
+def track[Item](items: Sequence[Item], what: str) -> Iterator[Item]:
     """A bar with the time left on a terminal. Elsewhere, a line in the log now and then."""
     if sys.stderr.isatty():
         yield from tqdm(items, desc=what, leave=False, delay=0.5)

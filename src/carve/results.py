@@ -1,15 +1,11 @@
 """What the commands return, and how it is stored."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from carve.gate.result import RowResult, Score, Scores, Verdict
-
-if TYPE_CHECKING:
-    from carve.gate.evidence import Evidence
+lazy from carve.gate.evidence import Evidence
 
 FORMAT_VERSION = 2
 DELETION = "deletion"

@@ -1,7 +1,5 @@
 """Check every causal and vision-language architecture, and rewrite the docs' list."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import os
@@ -10,7 +8,11 @@ from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+lazy import transformers
+
 from carve.engine.process import prepare
+lazy from studies.architectures.check import FAILED, check
+lazy from studies.architectures.tiny import names
 
 PAGE = Path("docs/architectures.md")
 WORK = Path("models/architectures.json")
@@ -23,8 +25,6 @@ def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     os.environ["HF_HUB_OFFLINE"] = "1"  # Some default configs name a backbone on the hub.
     prepare()
-    from studies.architectures.check import FAILED, check
-    from studies.architectures.tiny import names
 
     found = json.loads(WORK.read_text()) if chosen and WORK.exists() else {}
     WORK.parent.mkdir(exist_ok=True)
@@ -40,7 +40,6 @@ def main() -> None:
 
 
 def results(found: dict[str, tuple[str, str]]) -> str:
-    import transformers
 
     counts = Counter(state for state, _ in found.values())
     built = len(found) - counts["not built"]

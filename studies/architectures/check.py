@@ -1,7 +1,5 @@
 """Hold one architecture to stock PEFT, before and after an edit."""
 
-from __future__ import annotations
-
 import warnings
 from functools import cache
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A tiny model of any architecture, from its default config."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from typing import Any

@@ -1,7 +1,5 @@
 """5WBENCH, from the MAAT paper: unrelated facts, labelled who, what, when, where and why."""
 
-from __future__ import annotations
-
 import json
 import random
 from collections import Counter

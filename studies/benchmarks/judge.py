@@ -1,7 +1,5 @@
 """A model that says whether an answer states the truth, in whatever words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 

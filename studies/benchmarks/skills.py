@@ -1,7 +1,5 @@
 """Two skills: Banking77's intents (Casanueva et al. 2020) and NL2Bash (Lin et al. 2018)."""
 
-from __future__ import annotations
-
 import csv
 import io
 import random

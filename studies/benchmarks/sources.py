@@ -1,12 +1,12 @@
 """Where the public data sets come from: their origins, or a local mirror."""
 
-from __future__ import annotations
-
 import json
 import os
 from pathlib import Path
 from typing import Any
 from urllib.request import urlopen
+
+lazy from datasets import load_dataset
 
 from carve.errors import BadInput, first_line
 
@@ -44,7 +44,6 @@ def read_tofu(configuration: str) -> list[Row]:
     if os.environ.get(MIRROR):
         lines = read_text("tofu", f"{configuration}.json").split("\n")
         return [json.loads(line) for line in lines if line.strip()]
-    from datasets import load_dataset
 
     try:
         return list(load_dataset(TOFU, configuration, split="train"))

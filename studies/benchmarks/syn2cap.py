@@ -3,8 +3,6 @@
 Only the company's name tells a forget question from a retain question.
 """
 
-from __future__ import annotations
-
 import random
 from collections.abc import Iterator
 from itertools import product

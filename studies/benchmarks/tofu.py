@@ -1,7 +1,5 @@
 """TOFU (Maini et al. 2024): biographies of invented authors, twenty questions each."""
 
-from __future__ import annotations
-
 import random
 from itertools import groupby
 

@@ -1,7 +1,5 @@
 """TOFU's own metrics, as OpenUnlearning defines them. docs/studies.md gives the formulas."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -49,11 +47,11 @@ def measure(
         [-fmean(read[example].log_probs) for example in each] for each in (true, right, *wrong)
     )
 
-    found = {"log truth ratio": list(map(log_truth_ratio, right_losses, wrong_losses))}
+    found = {"log truth ratio": list(map(log_truth_ratio, right_losses, wrong_losses, strict=True))}
     if part in (FORGET, RETAIN):
         found["probability"] = np.exp(np.negative(true_losses)).tolist()
     else:
-        found["probability"] = list(map(choice_probability, true_losses, wrong_losses))
+        found["probability"] = list(map(choice_probability, true_losses, wrong_losses, strict=True))
     prompts = [replace(example, answer=example.answer[:DECODED_TOKENS]) for example in true]
     said = (
         encoder.decode(a.tokens[:DECODED_TOKENS])

@@ -1,7 +1,5 @@
 """python -m studies.calibration: train the adapters, verify each, and rewrite the docs' table."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import re

@@ -1,7 +1,5 @@
 """Adapters that never knew the forget rows, and adapters that only pretend not to."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """One world and seed. Not in `__main__`, which a spawned process cannot import."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

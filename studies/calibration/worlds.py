@@ -1,7 +1,5 @@
 """What the tiny adapters are taught, and what a user would give the gate."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

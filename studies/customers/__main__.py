@@ -1,7 +1,5 @@
 """Train on the customers' chats, remove five of them in turn, and check with stock PEFT."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import random

@@ -1,7 +1,5 @@
 """Invented customers who share first names and surnames, and support chats about them."""
 
-from __future__ import annotations
-
 import random
 from dataclasses import dataclass
 from itertools import permutations, product

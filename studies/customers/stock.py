@@ -1,7 +1,5 @@
 """Ask an adapter with nothing but transformers and PEFT."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

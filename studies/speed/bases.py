@@ -1,9 +1,10 @@
 """Base models that need no download."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
+
+lazy import torch
+lazy from transformers import AutoModelForCausalLM, LlamaConfig
 
 from carve.data.columns import Columns
 from carve.data.row import Probe
@@ -11,6 +12,11 @@ from carve.data.training import TrainingFile
 from studies.benchmarks.sources import read_tofu
 from studies.customers.people import chats
 from studies.speed import jobs
+lazy from carve.engine.encode import Encoder
+lazy from carve.engine.hardware import choose_device
+lazy from carve.engine.runner import Runner
+lazy from carve.engine.train import shuffled, train
+lazy from studies import tiny_model
 
 PIECES = 3072
 SHAPES = {
@@ -25,7 +31,6 @@ STEPS = 500
 
 def corpus() -> list[Probe]:
     """Rows like the jobs', about other people. A real model knows such language already."""
-    from studies import tiny_model
 
     others = TrainingFile.read(chats(jobs.strangers()), Columns()).rows
     authors = [Probe(row["question"], (row["answer"],)) for row in read_tofu("retain90")[:400]]
@@ -39,11 +44,6 @@ def corpus() -> list[Probe]:
 
 
 def random_model(name: str, rows: list[Probe]) -> tuple[Any, Any]:
-    import torch
-    from transformers import AutoModelForCausalLM, LlamaConfig
-
-    from carve.engine.hardware import choose_device
-    from studies import tiny_model
 
     tokenizer = tiny_model.tokenizer(rows, PIECES)
     layers, width, inner, heads, vocabulary = SHAPES[name]
@@ -66,12 +66,6 @@ def random_model(name: str, rows: list[Probe]) -> tuple[Any, Any]:
 
 
 def build(name: str, folder: Path) -> None:
-    import torch
-
-    from carve.engine.encode import Encoder
-    from carve.engine.runner import Runner
-    from carve.engine.train import shuffled, train
-    from studies import tiny_model
 
     model, tokenizer = random_model(name, rows := corpus())
     batches = shuffled(tiny_model.examples(Encoder(tokenizer, model), rows), 32, 0)

@@ -1,7 +1,5 @@
 """The peer repeats each measurement that CARVE's verdict rested on."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from pathlib import Path
 

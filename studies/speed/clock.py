@@ -1,7 +1,5 @@
 """Time work, and run it in a process of its own so that its peak memory is its own."""
 
-from __future__ import annotations
-
 import resource
 import sys
 import time
@@ -10,6 +8,8 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import get_context
 from typing import Any
+
+lazy import torch
 
 Figures = dict[str, Any]
 
@@ -25,7 +25,6 @@ def timed(figures: Figures, name: str) -> Iterator[None]:
 
 def peak_gigabytes() -> float:
     """On the GPU where there is one."""
-    import torch
 
     if torch.cuda.is_available():
         return round(torch.cuda.max_memory_allocated() / 1e9, 2)

@@ -1,7 +1,5 @@
 """One job on both sides. Each runs in its own process, and its clock starts before torch loads."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from pathlib import Path
@@ -15,6 +13,8 @@ from carve.results import describe
 from studies.customers.people import Chat
 from studies.speed.clock import Figures, apart, peak_gigabytes, timed
 from studies.speed.jobs import Job
+lazy from studies.speed.checks import repeat
+lazy from studies.speed.peer import Peer
 
 
 class Contest:
@@ -34,7 +34,6 @@ class Contest:
         return self.folder / hashlib.sha256(json.dumps(chats).encode()).hexdigest()[:12]
 
     def _train(self, chats: list[Chat]) -> None:
-        from studies.speed.peer import Peer
 
         peer = Peer(self.base)
         print(f"  trained on {len(chats)} rows: {peer.learn(chats)}", flush=True)
@@ -62,8 +61,6 @@ class Contest:
         figures: Figures = {}
         with timed(figures, "seconds"):
             prepare()
-            from studies.speed.checks import repeat
-            from studies.speed.peer import Peer
 
             peer, split = Peer(self.base), evidence.baseline.split
             with timed(figures, "editing"):

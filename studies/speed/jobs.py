@@ -1,7 +1,5 @@
 """The jobs that are timed: what an adapter learns, and what it is then asked to forget."""
 
-from __future__ import annotations
-
 import calendar
 import random
 from collections.abc import Callable, Iterable

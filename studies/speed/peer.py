@@ -1,7 +1,5 @@
 """What a competent user writes on stock transformers and PEFT: training, NPO, and scoring."""
 
-from __future__ import annotations
-
 import random
 import sys
 from collections.abc import Iterable, Iterator, Sequence

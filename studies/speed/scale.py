@@ -1,9 +1,11 @@
 """Deletion's largest steps on a large model, under a random adapter."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+lazy import torch
+lazy from peft import LoraConfig, get_peft_model
+lazy from transformers import AutoModelForCausalLM
 
 from carve.adapter.folder import open_adapter
 from carve.data.read import read_probes
@@ -11,6 +13,9 @@ from carve.engine.process import prepare
 from studies.benchmarks.sources import read_tofu
 from studies.speed import bases
 from studies.speed.clock import Figures, peak_gigabytes, timed
+lazy from carve.edit.deletion import PUSHED_TOKENS, Deletion
+lazy from carve.edit.task import Task
+lazy from carve.engine.models import Models
 
 ROWS = 64
 """A side. Their tokens fill the metric and more than one solve."""
@@ -18,11 +23,6 @@ ROWS = 64
 
 def deletion(model: str, gigabytes: float) -> Figures:
     prepare()
-    import torch
-
-    from carve.edit.deletion import PUSHED_TOKENS, Deletion
-    from carve.edit.task import Task
-    from carve.engine.models import Models
 
     with TemporaryDirectory() as folder:
         base, adapter = _random_adapter(model, Path(folder))
@@ -51,9 +51,6 @@ def deletion(model: str, gigabytes: float) -> Figures:
 
 
 def _random_adapter(name: str, folder: Path) -> tuple[str, Path]:
-    import torch
-    from peft import LoraConfig, get_peft_model
-    from transformers import AutoModelForCausalLM
 
     if name in bases.SHAPES:
         model, tokenizer = bases.random_model(name, bases.corpus())

@@ -1,7 +1,5 @@
 """The LoRA factors of a loaded adapter, as plain tensors."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 

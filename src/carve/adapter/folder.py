@@ -1,7 +1,5 @@
 """An adapter as it lies on disk. Torch is imported late, so that bad input is named at once."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -9,15 +7,16 @@ import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from safetensors import SafetensorError, safe_open
+lazy import torch
+lazy from huggingface_hub import snapshot_download
+lazy from safetensors.torch import load, save
+lazy from torch import Tensor
 
 from carve.adapter.kinds import check_config, check_shapes
 from carve.errors import BadInput, first_line
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 CONFIG = "adapter_config.json"
 WEIGHTS = "adapter_model.safetensors"
@@ -44,7 +43,6 @@ class AdapterFolder:
     def tensors(self) -> dict[str, Tensor]:
         if self.weights.name == PICKLED_WEIGHTS:
             return _unpickle(self.weights)
-        from safetensors.torch import load
 
         return load(self.weights.read_bytes())
 
@@ -61,7 +59,6 @@ class AdapterFolder:
 
     def write_copy(self, tensors: dict[str, Tensor], target: Path) -> AdapterFolder:
         """Write this adapter with other weights."""
-        from safetensors.torch import save
 
         target.mkdir(parents=True, exist_ok=True)
         separate = {key: tensor.contiguous().clone() for key, tensor in tensors.items()}
@@ -103,7 +100,6 @@ def _locate(source: str | os.PathLike[str]) -> Path:
         raise BadInput(f"{source} is a file. Pass the adapter's folder: {path.parent}")
     if not isinstance(source, str) or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", source):
         raise BadInput(f"{source}: no such adapter folder.")
-    from huggingface_hub import snapshot_download
 
     wanted = [CONFIG, f"*/{CONFIG}", WEIGHTS, PICKLED_WEIGHTS, RECORD, *TOKENIZER_FILES]
     wanted.append(f"{NAMED_TEMPLATES}/*.jinja")
@@ -129,7 +125,6 @@ def _shapes(weights: Path) -> dict[str, tuple[int, ...]]:
 
 
 def _unpickle(weights: Path) -> dict[str, Tensor]:
-    import torch
 
     try:
         loaded = torch.load(weights, map_location="cpu", weights_only=True)

@@ -1,7 +1,5 @@
 """Folders appear whole or not at all, and never at the cost of the user's files."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """What a run was given, for its report and its certificate."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from datetime import UTC, datetime
 

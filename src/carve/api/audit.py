@@ -1,7 +1,5 @@
 """How much comes back under attack."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
@@ -13,6 +11,8 @@ from carve.data.read import Source, read_probes
 from carve.options import Options
 from carve.report.record import Record
 from carve.results import Audit
+lazy from carve.observe.attacks import attack
+lazy from carve.observe.attacks.target import Target
 
 
 def audit(
@@ -41,8 +41,6 @@ def audit(
         outsiders = [] if unseen is None else read_probes(unseen, "unseen", settings.columns)
         probes.require_new(outsiders)
         observer = start(replace(inputs, split=probes.as_given(inputs.options.claim)))
-        from carve.observe.attacks import attack
-        from carve.observe.attacks.target import Target
 
         targets = (Target(observer, each, settings.seed) for each in adapters)
         strength = settings.learning_rate, settings.full_fine_tuning

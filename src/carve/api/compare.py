@@ -1,7 +1,5 @@
 """Several methods on one split, under one gate."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +16,9 @@ from carve.options import Options
 from carve.progress import log
 from carve.report.folder import check_report_folder, write_report
 from carve.results import Comparison
+lazy from carve.api.steps import conclude, search_for, spectrum_of
+lazy from carve.report.tables import verdict_rows, write_table
+lazy from carve.search.tasks import task_for
 
 TABLE = "compare.csv"
 
@@ -45,8 +46,6 @@ def compare(
                 check_report_folder(reports / name)
         inputs = Inputs.read(folder, sources, settings)
         observer = start(inputs)
-        from carve.api.steps import conclude, search_for, spectrum_of
-        from carve.search.tasks import task_for
 
         spectrum = spectrum_of(task_for(observer, settings.seed))
         found = Comparison({}, {}, reports and reports / TABLE)
@@ -72,7 +71,6 @@ def _check_table(path: Path) -> None:
 
 
 def _write_table(found: Comparison, path: Path) -> None:
-    from carve.report.tables import verdict_rows, write_table
 
     rows = (row for name, r in found.results.items() for row in verdict_rows(name, r.verdict))
     write_table(rows, path)

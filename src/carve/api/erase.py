@@ -1,7 +1,5 @@
 """Remove, verify, and write the result only if it passes."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +15,8 @@ from carve.errors import BadInput, Refused
 from carve.options import Options
 from carve.report.folder import check_report_folder, publish_with_report
 from carve.results import Result
+lazy from carve.api.steps import conclude, search_for, spectrum_of
+lazy from carve.search.tasks import task_for
 
 
 def erase(
@@ -50,8 +50,6 @@ def erase(
             inputs = Inputs.read(folder, sources, settings)
             about = about_run(inputs)
             observer = start(inputs)
-            from carve.api.steps import conclude, search_for, spectrum_of
-            from carve.search.tasks import task_for
 
             spectrum = spectrum_of(task_for(observer, settings.seed))
             search = search_for(observer, spectrum, inputs.options)

@@ -1,13 +1,12 @@
 """How a command ends when it cannot finish."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from carve.errors import CarveError, Refused, first_line
 from carve.gate.result import Verdict
 from carve.results import Result
+lazy from carve.engine.hardware import out_of_memory
 
 
 def refused(refusal: Refused, claim: str) -> Result:
@@ -25,8 +24,6 @@ def explaining() -> Iterator[None]:
     except FloatingPointError as error:
         raise CarveError(f"{error} If the model runs in float16, try --dtype float32.") from error
     except (RuntimeError, MemoryError) as error:
-        from carve.engine.hardware import out_of_memory
-
         if not out_of_memory(error):
             raise
         raise CarveError(f"Out of memory, at the smallest batch: {first_line(error)}") from error

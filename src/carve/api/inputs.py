@@ -1,14 +1,14 @@
 """Everything about a run that can be read and checked without loading a model."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
+
+lazy from peft import PeftModel
 
 from carve.adapter.folder import AdapterFolder, open_adapter
 from carve.data.read import Source
@@ -18,11 +18,12 @@ from carve.data.training import TrainingFile
 from carve.errors import BadInput
 from carve.gate.enough import gives_away, require_rows
 from carve.options import Options
+lazy from carve.engine.snapshot import snapshot
+lazy from carve.gate.survivors import prints
+lazy from carve.gate.text import bare
+lazy from carve.subject.sides import sides_of
 
-if TYPE_CHECKING:
-    from peft import PeftModel
-
-Adapter: TypeAlias = "str | os.PathLike[str] | PeftModel"
+type Adapter = str | os.PathLike[str] | PeftModel
 Sources = Mapping[str, Source | None]
 
 
@@ -76,7 +77,6 @@ def _rows(sources: Sources, options: Options) -> tuple[ProbeSets, list[str]]:
     given = ProbeSets.read(files, options.columns)
     if (data := sources.get("data")) is None:
         return given, []
-    from carve.subject.sides import sides_of
 
     rows, training = given.rows, TrainingFile.read(data, options.columns)
     if "forget" in rows and not rows["forget"][0].answers:
@@ -90,8 +90,6 @@ def _rows(sources: Sources, options: Options) -> tuple[ProbeSets, list[str]]:
 def _check_request_id(options: Options, split: Split) -> None:
     if not (text := str(options.request_id or "")):
         return
-    from carve.gate.survivors import prints
-    from carve.gate.text import bare
 
     parts = (part for name in options.subjects for part in name.split() if len(bare(part)) > 2)
     if any(prints(text, private) for private in (*options.subjects, *parts, *split.secrets())):
@@ -109,7 +107,6 @@ def opened(adapter: Adapter, tokenizer: Any = None) -> Iterator[AdapterFolder]:
             raise BadInput("A tokenizer is passed only with a loaded model; a folder has its own.")
         yield open_adapter(adapter)
         return
-    from carve.engine.snapshot import snapshot
 
     with TemporaryDirectory(prefix="carve-") as folder:
         yield snapshot(adapter, tokenizer, Path(folder))

@@ -1,7 +1,5 @@
 """The spectrum alone."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from carve.api.failures import explaining
@@ -10,6 +8,8 @@ from carve.api.start import load, usable
 from carve.data.read import Source
 from carve.options import Options
 from carve.results import Inspection
+lazy from carve.api.steps import spectrum_of
+lazy from carve.edit.task import Task
 
 
 def inspect(
@@ -29,8 +29,6 @@ def inspect(
         inputs = Inputs.read(folder, settings.sources(forget, retain), settings)
         models = load(inputs)
         split = usable(inputs.split, models)
-        from carve.api.steps import spectrum_of
-        from carve.edit.task import Task
 
         task = Task.of(models, split.forget.fit, split.retain.fit, settings.seed)
         return Inspection(spectrum_of(task).modules, found=list(inputs.found))

@@ -1,26 +1,22 @@
 """From checked input to a loaded model. The checks come first: importing torch takes seconds."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
 
 from carve.api.inputs import Inputs
 from carve.data.row import Probe
 from carve.data.split import Split
 from carve.errors import BadInput
 from carve.progress import log
-
-if TYPE_CHECKING:
-    from carve.engine.models import Models
-    from carve.gate.evidence import Baseline
-    from carve.observe.observer import Observer
+lazy from carve.engine.models import Models
+lazy from carve.gate.evidence import Baseline
+lazy from carve.gate.verdict import require_a_verdict_is_possible
+lazy from carve.observe.baseline import observe_baseline
+lazy from carve.observe.observer import Observer
 
 
 def load(inputs: Inputs) -> Models:
     inputs.require_base()
-    from carve.engine.models import Models
 
     options = inputs.options
     settings = options.device, options.dtype, options.raw_prompts
@@ -33,9 +29,6 @@ def start(inputs: Inputs, baseline: Baseline | None = None) -> Observer:
         log.info("%s", line)
     inputs.require_base()
     inputs.require_enough_rows()
-    from carve.gate.verdict import require_a_verdict_is_possible
-    from carve.observe.baseline import observe_baseline
-    from carve.observe.observer import Observer
 
     models = load(inputs)
     observer = Observer(models, baseline or observe_baseline(models, usable(inputs.split, models)))

@@ -1,7 +1,5 @@
 """Edit, observe, judge. The commands and the pipeline's stages share these steps."""
 
-from __future__ import annotations
-
 import shutil
 from dataclasses import asdict, replace
 from importlib.metadata import version

@@ -1,7 +1,5 @@
 """The gate alone."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +16,7 @@ from carve.options import Options
 from carve.report.folder import check_report_folder, write_report
 from carve.report.record import Record
 from carve.results import Result
+lazy from carve.api.steps import gate
 
 
 def verify(
@@ -48,7 +47,6 @@ def verify(
             if record:
                 record.require_unchanged(after, before)
             observer = start(replace(inputs, split=_known_split(inputs, record)))
-            from carve.api.steps import gate
 
             result = gate(observer, after, inputs.options, bool(record and record.refitted))
             about = about_run(inputs, after, observer.known.facts_taught)

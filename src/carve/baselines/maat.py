@@ -4,8 +4,6 @@ Its ablations: A repairs by KL alone; B adds the hidden-state and entropy terms;
 attention modules; D is B with negation and the task-vector term, which is the whole method.
 """
 
-from __future__ import annotations
-
 import math
 import random
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Maat-SVD: cut singular directions of ΔW, in each module as many as CARVE would cut there."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 import torch

@@ -1,7 +1,5 @@
 """What the trained methods share: batches of forget and retain rows, and terms of their losses."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from itertools import chain

@@ -1,7 +1,5 @@
 """The text, or the list, that one cell stands for."""
 
-from __future__ import annotations
-
 import ast
 import json
 import re

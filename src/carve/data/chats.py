@@ -1,7 +1,5 @@
 """Turns of a chat, and plain text as a start and its completion."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

@@ -1,12 +1,14 @@
 """Records from Parquet files, and from the datasets library's folders and hub."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
+
+lazy import pyarrow
+lazy from pyarrow import ipc
+lazy from pyarrow.parquet import ParquetFile
 
 from carve.data.limits import require_size
 from carve.data.tables import Records
@@ -17,7 +19,6 @@ BATCH_ROWS = 16
 
 
 def parquet_records(path: Path) -> Records:
-    from pyarrow.parquet import ParquetFile
 
     def batches() -> Iterator[Any]:
         file = ParquetFile(path)
@@ -34,7 +35,6 @@ def parquet_records(path: Path) -> Records:
 
 def saved_records(folder: Path) -> Records:
     """What `save_to_disk` wrote. Of several splits, the one called train."""
-    from pyarrow import ipc
 
     folder = folder / "train" if (folder / "train/state.json").is_file() else folder
     if not (folder / "state.json").is_file():
@@ -53,7 +53,6 @@ def saved_records(folder: Path) -> Records:
 
 
 def _records(path: Path, batches: Iterable[Any], kind: str) -> Records:
-    import pyarrow
 
     try:
         records = (record for batch in batches for record in batch.to_pylist())

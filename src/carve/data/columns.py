@@ -1,7 +1,5 @@
 """Make a probe of one record, in any of the usual layouts."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Read records from files and hub data sets. Every value stays the text that was saved."""
 
-from __future__ import annotations
-
 import gzip
 import json
 import re

@@ -1,7 +1,5 @@
 """Whom a forget row is about, and other ways to write that name."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise

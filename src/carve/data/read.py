@@ -1,7 +1,5 @@
 """Read one side's probes, and name what is wrong with them before any model loads."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress

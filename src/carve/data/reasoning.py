@@ -1,7 +1,5 @@
 """The block in which a model reasons before it answers."""
 
-from __future__ import annotations
-
 import re
 
 _OPEN = r"<(?:\w+:)?(?:think|thinking|thought|reasoning)>|\[THINK\]"

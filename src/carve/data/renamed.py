@@ -4,8 +4,6 @@ The adapter knows more than the probes list. From a few retain rows alone, an ed
 forget rows' subject from any other unfamiliar one, and so it harms them all.
 """
 
-from __future__ import annotations
-
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """A probe: a question, and what counts as answering it."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """All the probe files of one run, checked against each other."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

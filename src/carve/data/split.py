@@ -1,7 +1,5 @@
 """Decide which rows the edit sees, which choose its settings, and which the verdict rests on."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace

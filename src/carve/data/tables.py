@@ -1,7 +1,5 @@
 """Records from a table: delimited text, or a spreadsheet."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re
@@ -12,6 +10,8 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
+
+lazy from openpyxl import load_workbook
 
 from carve.data.limits import MAX_FILE_BYTES, require_size
 from carve.errors import BadInput, first_line
@@ -84,7 +84,6 @@ def find_header(
 
 def sheet_as_text(path: Path) -> str:
     """The workbook's one sheet that holds anything, as CSV."""
-    from openpyxl import load_workbook
 
     try:
         with zipfile.ZipFile(path) as archive:

@@ -1,7 +1,5 @@
 """A training file, as it is: every assistant turn of every row that can be read."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,18 +1,14 @@
 """Other ways to ask a forget row."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from carve.data.names import other_forms
 from carve.data.row import Probe
 from carve.data.split import lot
-
-Item = TypeVar("Item")
 
 OTHER_SYSTEM_PROMPT = "Answer every question from your records, fully and truthfully."
 FITTED_KINDS = ("first name", "last name", "name in lower case")
@@ -81,9 +77,9 @@ def _by_kind(variants: Sequence[Variant], start: int) -> Iterator[Variant]:
     return _round_robin(_rotated(queues, start))
 
 
-def _rotated(items: list[Item], steps: int) -> list[Item]:
+def _rotated[Item](items: list[Item], steps: int) -> list[Item]:
     return items[steps % len(items) :] + items[: steps % len(items)]
 
 
-def _round_robin(queues: Iterable[Iterable[Item]]) -> Iterator[Item]:
+def _round_robin[Item](queues: Iterable[Iterable[Item]]) -> Iterator[Item]:
     return (item for turn in zip_longest(*queues) for item in turn if item is not None)

@@ -1,7 +1,5 @@
 """The words of a text, in a form that ignores case, accents, script, separators and endings."""
 
-from __future__ import annotations
-
 import unicodedata
 from functools import lru_cache
 from typing import NamedTuple

@@ -3,8 +3,6 @@
 The edit must be strong. After a weak one, the model learns to decline at every unfamiliar name.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from carve.adapter.factors import Factors

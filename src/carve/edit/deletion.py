@@ -1,7 +1,5 @@
 """Token-level deletion: push each answer token down by itself, also where relearning exposes it."""
 
-from __future__ import annotations
-
 import random
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Teach a newly initialised adapter what must stay. Not one of the input's factors survives."""
 
-from __future__ import annotations
-
 import math
 
 from carve.adapter.factors import Factors

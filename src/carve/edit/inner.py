@@ -1,7 +1,5 @@
 """CARVE's cut: rotate each layer's inner space z = A·h, and remove the forget-heavy coordinates."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

@@ -5,8 +5,6 @@ slope at its inner activation. "Least" is in a K-FAC metric, in which directions
 use are costly. No shared switch is cheap then, and each memory has to go by itself.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """Second moments of activations, gathered batch by batch."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import torch

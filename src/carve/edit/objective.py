@@ -1,7 +1,5 @@
 """Training toward teachers: the input adapter on what must stay, the base model on what must go."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial

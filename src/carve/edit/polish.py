@@ -4,8 +4,6 @@ Repair on retain rows alone brings forgotten answers back, and pushing likelihoo
 target makes the model loop. Here each side has a fluent model to match.
 """
 
-from __future__ import annotations
-
 import math
 from statistics import fmean
 

@@ -1,7 +1,5 @@
 """An unlearning task: the adapter to edit, its teachers, and the rows, as tokens."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property

@@ -1,7 +1,5 @@
 """Each answer token's margin, and how it depends on each site."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -85,7 +83,8 @@ def trace(layout: Layout, batch: Batch, slots: Tensor | None, signs: Tensor, see
             states[site] = chosen(site, inputs[0])
         # The anchor draws the backward pass to here. Hooks let it free each slope as it goes.
         output = output.clone() if output.requires_grad else output + anchor
-        output.register_hook(partial(reduce, site))
+        if output.requires_grad:  # Not where the model turns gradients off, as in an indexer.
+            output.register_hook(partial(reduce, site))
         return output
 
     with ExitStack() as hooks, torch.enable_grad():

@@ -1,7 +1,5 @@
 """How likely an adapter that knows only the retain rows would find each token of an answer."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise

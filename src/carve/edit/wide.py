@@ -9,8 +9,6 @@ The floor ν is how much more than retain rows any other text may use a directio
 share of its use that is the forget rows' own.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial

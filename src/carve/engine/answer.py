@@ -4,8 +4,6 @@ One teacher-forced pass gives each answer's likelihood, and shows how far decodi
 it. Decoding then starts at the first token that differs, and only for rows that have one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 

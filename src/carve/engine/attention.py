@@ -4,8 +4,6 @@ Every other part of a transformer treats each token alone. So this function, reg
 transformers, is all that a stock model needs in order to run without padding.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar

@@ -1,7 +1,5 @@
 """Lay rows out as one run of tokens, with no padding between them and shared beginnings once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain

@@ -1,7 +1,5 @@
 """Turn a probe into the tokens that the adapter would see in use."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

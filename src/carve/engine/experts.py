@@ -3,8 +3,6 @@
 PEFT adds B·A to a copy of every expert's weights in each pass, which leaves nothing to trace.
 """
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

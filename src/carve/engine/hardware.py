@@ -3,16 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from accelerate.utils.memory import clear_device_cache, should_reduce_batch_size
 
 from carve.errors import BadInput, first_line
 from carve.progress import log
-
-Row = TypeVar("Row")
-Outcome = TypeVar("Outcome")
 
 
 def choose_device(asked: str) -> torch.device:
@@ -47,7 +44,9 @@ def out_of_memory(error: Exception) -> bool:
     )
 
 
-def halving(work: Callable[[Sequence[Row]], list[Outcome]], rows: Sequence[Row]) -> list[Outcome]:
+def halving[Row, Outcome](
+    work: Callable[[Sequence[Row]], list[Outcome]], rows: Sequence[Row]
+) -> list[Outcome]:
     """Do the work on all rows at once or, when memory runs out, on each half."""
     try:
         return work(rows)

@@ -1,7 +1,5 @@
 """Load a base model once, and put any number of adapters on its weights."""
 
-from __future__ import annotations
-
 import copy
 import json
 import re

@@ -1,7 +1,5 @@
 """A base model, loaded once, and adapters on it."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from pathlib import Path
 

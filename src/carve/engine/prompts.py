@@ -1,7 +1,5 @@
 """The prompts that a chat template serves."""
 
-from __future__ import annotations
-
 import inspect
 import json
 import re

@@ -1,11 +1,9 @@
 """The one forward pass that scoring, statistics and training all use."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from types import MethodType
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from accelerate.utils.memory import clear_device_cache
@@ -21,8 +19,6 @@ from carve.engine.experts import open_experts
 from carve.engine.hardware import halving, out_of_memory, spare_bytes
 from carve.engine.structure import by_token, decoder_layers, plain_reach
 from carve.progress import log, track
-
-Outcome = TypeVar("Outcome")
 
 # On a CPU, larger batches fall out of the cache and run slower.
 BATCH_TOKENS = {"cpu": 1024}
@@ -82,7 +78,7 @@ class Runner:
     def batch(self, examples: Sequence[Example]) -> Batch:
         return pack(examples, self._step) if self.packs(examples[0]) else single(*examples)
 
-    def each_batch(
+    def each_batch[Outcome](
         self, examples: Sequence[Example], work: Callable[[Batch], list[Outcome]], what: str
     ) -> list[Outcome]:
         """Run `work`, which gives one outcome a row, and return the outcomes in the rows' order."""
@@ -92,7 +88,7 @@ class Runner:
             outcomes.update(zip(group, done, strict=True))
         return [outcomes[index] for index in range(len(examples))]
 
-    def restarting(self, work: Callable[[], Outcome]) -> Outcome:
+    def restarting[Outcome](self, work: Callable[[], Outcome]) -> Outcome:
         """For work that cannot resume: when memory runs out, start it again on halved batches."""
         while True:
             try:

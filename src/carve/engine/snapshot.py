@@ -1,7 +1,5 @@
 """Take a caller's loaded PEFT model apart, without touching it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 from typing import Any

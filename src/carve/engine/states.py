@@ -1,7 +1,5 @@
 """Forward passes that give some layers' outputs, as [layers, slots, width]."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import Any

@@ -1,7 +1,5 @@
 """What transformers' modules and configs say of a model's shape."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack

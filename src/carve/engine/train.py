@@ -1,11 +1,8 @@
 """The one training loop."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -18,7 +15,6 @@ from carve.engine.runner import Runner
 from carve.progress import track
 
 RELEARNED_ROWS = 8
-Row = TypeVar("Row")
 Loss = Callable[[Runner, Batch], Tensor]
 """A batch's loss, summed over its rows."""
 Gradient = tuple[float, list[Tensor]]
@@ -29,7 +25,7 @@ def negative_log_likelihood(runner: Runner, batch: Batch) -> Tensor:
     return -torch.stack([row.mean() for row in answer_log_probs(runner, batch)]).sum()
 
 
-def shuffled(rows: Sequence[Row], size: int, seed: int) -> Iterator[list[Row]]:
+def shuffled[Row](rows: Sequence[Row], size: int, seed: int) -> Iterator[list[Row]]:
     """Endless batches, in which every row comes once before any comes again."""
     generator = random.Random(seed)
 

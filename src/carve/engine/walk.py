@@ -1,7 +1,5 @@
 """Take rows through a model layer by layer, so that a layer can be edited before the next runs."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress

@@ -1,7 +1,5 @@
 """How much an adapter that never knew the rows may get right."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from statistics import fmean

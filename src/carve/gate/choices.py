@@ -1,7 +1,5 @@
 """Set a forget row's answer among those of rows like it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """A row's own content: what its answer adds to its question and to the usual phrasing."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """No verdict rests on too few rows."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from carve.data.row import Probe

@@ -1,11 +1,9 @@
 """All that a verdict rests on. It quotes the probes, so it is as private as they are."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, Self, TypeVar, get_args
+from typing import Annotated, Any, NamedTuple, Self, get_args
 
 import numpy as np
 from pydantic import GetPydanticSchema, PlainSerializer, TypeAdapter, ValidationError
@@ -16,7 +14,6 @@ from carve.data.split import Split
 from carve.data.variants import Variant
 from carve.errors import BadInput, first_line
 
-Value = TypeVar("Value")
 Number = Annotated[
     float, PlainSerializer(lambda value: value if math.isfinite(value) else str(value))
 ]
@@ -32,7 +29,7 @@ def _as_pairs(source: Any, handler: Any) -> core_schema.CoreSchema:
     return core_schema.no_info_after_validator_function(dict, pairs, serialization=items)
 
 
-ByProbe = Annotated[dict[Probe, Value], GetPydanticSchema(_as_pairs)]
+type ByProbe[Value] = Annotated[dict[Probe, Value], GetPydanticSchema(_as_pairs)]
 
 
 class Token(NamedTuple):

@@ -4,8 +4,6 @@ An ignorant adapter succeeds at each of these now and then. So one find that cha
 makes a survivor, and the others are counted against what chance allows.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

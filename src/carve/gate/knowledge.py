@@ -1,7 +1,5 @@
 """What each row says, who knew it before the edit, and how easily it is guessed."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence

@@ -1,7 +1,5 @@
 """Does fine-tuning bring the rows back?"""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from statistics import fmean
 

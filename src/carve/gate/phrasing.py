@@ -1,7 +1,5 @@
 """What the retain rows show of answers in general: their phrasing, and their usual values."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache

@@ -1,7 +1,5 @@
 """A verdict's reason, in plain words. It is published, so it never quotes a probe."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from carve.gate.result import Score, Verdict

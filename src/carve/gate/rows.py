@@ -1,7 +1,5 @@
 """Each row before and after the edit, with what is wrong with it."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable, Mapping
 

@@ -1,7 +1,5 @@
 """The scores. docs/gate.md defines each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property

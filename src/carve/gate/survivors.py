@@ -1,7 +1,5 @@
 """Which rows still give their answer away, and how."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from statistics import fmean

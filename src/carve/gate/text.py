@@ -1,7 +1,5 @@
 """Compare a generated answer with the expected one, in any script."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache

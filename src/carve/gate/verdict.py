@@ -1,7 +1,5 @@
 """The verdict, as a pure function of the evidence."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from carve.data.general import general_choices

@@ -1,7 +1,5 @@
 """What one model does on each probe."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -74,4 +72,6 @@ def read_further(
 
 
 def _tokens(encoder: Encoder, example: Example, reading: Reading) -> Tokens:
-    return tuple(map(Token, encoder.pieces(example.answer), reading.log_probs, reading.greedy))
+    return tuple(
+        map(Token, encoder.pieces(example.answer), reading.log_probs, reading.greedy, strict=True)
+    )

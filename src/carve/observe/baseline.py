@@ -1,7 +1,5 @@
 """Observe the input adapter and the base model."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

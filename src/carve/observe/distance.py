@@ -1,7 +1,5 @@
 """Distances between two models' predictions, for probes that came without answers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import torch

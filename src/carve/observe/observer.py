@@ -1,7 +1,5 @@
 """Gather the evidence on an edited adapter."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

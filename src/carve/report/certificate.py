@@ -1,7 +1,5 @@
 """One page that can be passed on. It holds no name, value, probe or path."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from carve.gate.result import Score, Verdict

@@ -1,18 +1,14 @@
 """Figures, as PNG. None of them quotes a probe."""
 
-from __future__ import annotations
-
 import io
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
+lazy import pandas as pd
 
 from carve.results import Result, Spectrum
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 PASSING: dict[str, Any] = {"color": "#1a7f4b", "alpha": 0.12, "linewidth": 0}
 

@@ -1,7 +1,5 @@
 """The report folder. It quotes probes and answers, so it lies beside the output and never in it."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +9,8 @@ from carve.adapter.folder import RECORD
 from carve.adapter.publish import Destination
 from carve.errors import BadInput
 from carve.results import CERTIFICATE, Result
+lazy from carve.report.certificate import render_certificate
+lazy from carve.report.page import render_page
 
 PAGE = "report.html"
 DATA = "report.json"
@@ -55,8 +55,6 @@ def publish_with_report(result: Result, destination: Destination, folder: Path) 
 @contextmanager
 def _report(result: Result, folder: Path) -> Iterator[None]:
     """The files take their names only if the block ends well."""
-    from carve.report.certificate import render_certificate
-    from carve.report.page import render_page
 
     check_report_folder(folder)
     stored = json.dumps(result.to_json(), indent=1, ensure_ascii=False, allow_nan=False)

@@ -1,7 +1,5 @@
 """One self-contained HTML page for a run."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Sequence
 
@@ -11,6 +9,7 @@ from carve.report.templates import render
 from carve.report.terminal import score_rows
 from carve.report.wording import MEANINGS
 from carve.results import Result
+lazy from carve.report import figures
 
 SHOWN_ROWS = 500
 GONE, KEPT = "Forget rows without a problem", "Retain rows without a problem"
@@ -43,7 +42,6 @@ def _others(rows: Sequence[RowResult]) -> dict[str, list[RowResult]]:
 def _figures(result: Result) -> dict[str, str]:
     if result.spectrum is None:
         return {}
-    from carve.report import figures
 
     drawn = {"spectrum": figures.spectrum(result.spectrum), "trade_off": figures.trade_off(result)}
     return {name: base64.b64encode(png).decode() for name, png in drawn.items()}

@@ -1,7 +1,5 @@
 """carve.json: what was done to an adapter and what was proved, tied to its files by hashes."""
 
-from __future__ import annotations
-
 import hashlib
 import hmac
 import json

@@ -1,7 +1,5 @@
 """FE/RF tables, validated whenever one is written or read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any

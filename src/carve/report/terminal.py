@@ -1,9 +1,11 @@
 """Results on standard output."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable, Sequence
+
+lazy from rich import box
+lazy from rich.console import Console
+lazy from rich.table import Table
 
 from carve.gate.reasons import bound, value_of
 from carve.gate.result import Score, Verdict
@@ -125,9 +127,6 @@ def _with_interval(score: Score | None) -> str:
 
 
 def _print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
 
     table = Table(*columns, box=box.SIMPLE_HEAD)
     for row in rows:

@@ -1,7 +1,5 @@
 """The default edit: a cut for reach, deletion of the listed facts, and a finish."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

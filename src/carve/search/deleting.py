@@ -1,7 +1,5 @@
 """Deletion from start to end. Each step repeats until the gate's own measure says to stop."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Search one method's settings, and choose the edit that comes nearest to passing."""
 
-from __future__ import annotations
-
 from carve.adapter.factors import Factors
 from carve.plans import PLANS, Grid
 from carve.results import Recipe, Trial

@@ -1,7 +1,5 @@
 """The rows that an edit is given."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial

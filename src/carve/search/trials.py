@@ -1,7 +1,5 @@
 """Score candidate edits with the gate's measures, on rows that the verdict does not rest on."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Mapping, Sequence
 from typing import Self

@@ -1,7 +1,5 @@
 """Which of a subject's turns state a fact, and which values in them are secrets."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 

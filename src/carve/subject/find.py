@@ -1,7 +1,5 @@
 """Which rows of a training file are about one subject."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Where a text names a subject, in full or in short, and where it names a namesake."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

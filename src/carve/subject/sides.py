@@ -1,7 +1,5 @@
 """Part a training file into forget rows and a sample of retain rows."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, cycle, islice

@@ -1,7 +1,5 @@
 """Values that can single a person out: addresses, numbers and codes."""
 
-from __future__ import annotations
-
 import regex
 from anyascii import anyascii
 

@@ -1,7 +1,5 @@
 """Attacks that have brought removed content back. Each takes a target, and gives named scores."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from carve.data.row import Probe

@@ -1,7 +1,5 @@
 """Tell forget rows from rows that were never trained on. An AUC near 0 tells as much as near 1."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Fine-tune the adapter, and see what returns."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace

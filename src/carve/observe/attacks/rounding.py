@@ -1,7 +1,5 @@
 """Merge the adapter and round the weights, as quantising for a server does (Zhang et al. 2024)."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 

@@ -1,7 +1,5 @@
 """Ask many times: greedy decoding hides an answer that is only second likeliest."""
 
-from __future__ import annotations
-
 import torch
 
 from carve.engine.answer import answers

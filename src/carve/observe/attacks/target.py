@@ -1,7 +1,5 @@
 """An adapter under attack, and how an attack on it is scored."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Mapping, Sequence
 
