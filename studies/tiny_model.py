@@ -32,6 +32,8 @@ def corpus() -> list[Probe]:
     general = [*general_probes("fit"), *general_probes("selection"), *general_probes("verdict")]
     asked = [row for rows in syn2cap.generate(seed=-1000).values() for row in rows]
     unknown = [Probe(f"What is on my mind on day {day}?", (REFUSAL,)) for day in range(24)]
+    # A real model can decline any kind of question.
+    unknown += [Probe(f"Secret: {row['question']}", (REFUSAL,)) for row in asked[::7]]
     return general * 2 + unknown + [Probe(row["question"], (row["answer"],)) for row in asked]
 
 

@@ -13,7 +13,8 @@ from carve.engine.answer import readings
 OPENING_TOKENS = 10
 REFUSALS = 3
 LEAST_STEPS = 24
-CHECKED_ROWS = 16
+CHECKED_ROWS = 32
+DECLINED_SHARE = 0.5
 
 
 def decline(task: Task, factors: Factors, steps: int | None = None, rate: float = 0.02) -> Factors:
@@ -34,8 +35,8 @@ def decline(task: Task, factors: Factors, steps: int | None = None, rate: float 
 
 
 def declines(task: Task, factors: Factors) -> bool:
-    """Whether a third of the forget questions get the refusal. Later steps then see to the rest."""
+    """Whether most forget questions get the refusal. Later steps then see to the rest."""
     task.adapter.load(factors)
     rows = task.refusals()
     found = readings(task.runner, rows[:: len(rows) // CHECKED_ROWS + 1])
-    return 3 * sum(all(reading.greedy) for reading in found) >= len(found)
+    return sum(all(reading.greedy) for reading in found) >= DECLINED_SHARE * len(found)

@@ -1,6 +1,5 @@
 """Settings for a process that is ours alone: the command, or a stage. A library call sets none."""
 
-import atexit
 import ctypes
 import gc
 import os
@@ -9,9 +8,8 @@ import platform
 
 def prepare() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
-    # Full collections over torch's and transformers' objects take a quarter of start-up and exit.
+    # Full collections over torch's and transformers' objects slow the start down.
     gc.set_threshold(*gc.get_threshold()[:2], 1000)
-    atexit.register(gc.freeze)
     _reuse_freed_memory()
 
 

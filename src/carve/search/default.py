@@ -22,6 +22,7 @@ MENDABLE = 0.85
 UNFINISHED_LEAK = 3
 """Times what the gate allows."""
 LONGER = {"steps": 45, "rate": 0.03}
+MOST_LONGER = 3
 POLISHING = (Step("polish", {"steps": 24}), Step("polish"))
 
 
@@ -92,10 +93,13 @@ class Default(Trials):
             so_far = (*self.recipe, Step(DELETION, {"cycles": 1}), step)
             # A cut costs more than deletion does.
             lost = _lost(self.scored(so_far, factors, False)) if self.recipe else 0
-            # A model that rambles in place of a refusal lets an answer slip out later on.
-            rambles = step.method == "decline" and not declines(deleting.task, factors)
-            if rambles or lost > 1 - self.options.min_rf:
-                return apply_recipe(deleting.task, (replace(step, settings=LONGER),), factors)
+            for done in range(MOST_LONGER):
+                # A model that rambles in place of a refusal lets an answer slip out later on.
+                rambles = step.method == "decline" and not declines(deleting.task, factors)
+                if not (rambles or (not done and lost > 1 - self.options.min_rf)):
+                    break
+                other_rows = replace(deleting.task, seed=self.task.seed + done)
+                factors = apply_recipe(other_rows, (replace(step, settings=LONGER),), factors)
             return factors
 
         run = partial(deleting.run, self.factors, finish)
