@@ -164,5 +164,5 @@ def test_a_deeper_deletion_goes_on_from_the_first(world, erased):
         [], (Step(DELETION, {"cycles": 4}), Step("decline")), open_adapter(erased.out).tensors()
     )
     before = search.factors
-    assert search.deepen() and search.recipe[0].settings["cycles"] > 4
+    assert search.deepen({"relearned"}) and search.recipe[0].settings["cycles"] > 4
     assert any(not torch.equal(tensor, before[key]) for key, tensor in search.factors.items())

@@ -106,7 +106,7 @@ def settle(search: Trials, folder: Path) -> Result:
 
     result = examined()
     failed = _failed(result)
-    if failed and failed <= {*LASTING, *FORGETTING} and search.deepen():
+    if failed and failed <= {*LASTING, *FORGETTING} and search.deepen(failed):
         result = examined()
     return replace(result, trials=search.trials, spectrum=search.spectrum)
 

@@ -1,7 +1,7 @@
 """The default edit: a cut for reach, deletion of the listed facts, and a finish."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
@@ -9,6 +9,7 @@ from itertools import chain
 from carve.adapter.factors import Factors
 from carve.edit.decline import declines
 from carve.gate.lasting import taught_by_examples
+from carve.gate.reasons import LASTING
 from carve.observe.attacks.relearning import control
 from carve.plans import CUTS
 from carve.progress import log
@@ -23,6 +24,7 @@ UNFINISHED_LEAK = 3
 """Times what the gate allows."""
 LONGER = {"steps": 45, "rate": 0.03}
 MOST_LONGER = 3
+THOROUGH_POLISH = Step("polish", {"epochs": 3})
 POLISHING = (Step("polish", {"steps": 24}), Step("polish"))
 
 
@@ -49,10 +51,15 @@ class Default(Trials):
         else:
             self._finish()
 
-    def deepen(self) -> bool:
+    def deepen(self, failed: Set[str]) -> bool:
         """Each cycle costs some of what no probe lists, so a first deletion takes few."""
         if self.options.method != "auto" or not self.options.durable:
             return False
+        if self._is_skill and failed.isdisjoint(LASTING):
+            # Deletion reaches the listed rows alone, and a skill shows on others.
+            self.factors = apply_recipe(self.task, (THOROUGH_POLISH,), self.factors)
+            self.recipe += (THOROUGH_POLISH,)
+            return True
         if not deletes(self.recipe):
             self._delete()
             return True
@@ -123,7 +130,7 @@ class Default(Trials):
         chosen = [trial for trial in self.trials if trial.recipe == self.recipe]
         # A refusal must not cover for an edit that does not forget by itself.
         forgets = reaches and bool(chosen) and self._forgets(chosen[-1])
-        rounds = () if forgets else (Step("polish", {"epochs": 3}),)
+        rounds = () if forgets else (THOROUGH_POLISH,)
         declining = (*rounds, self._finishing, replace(self._finishing, settings=LONGER))
         cut, least = (self.recipe, self.factors), math.inf
         for steps in [POLISHING] if forgets and self._is_skill else [declining, POLISHING]:

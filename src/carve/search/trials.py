@@ -1,7 +1,7 @@
 """Score candidate edits with the gate's measures, on rows that the verdict does not rest on."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Self
 
 from torch import Tensor
@@ -56,7 +56,7 @@ class Trials:
     def repair(self) -> None:
         raise NotImplementedError
 
-    def deepen(self) -> bool:
+    def deepen(self, failed: Set[str]) -> bool:
         """After the gate has found too much. False if there is nothing further to do."""
         return False
 
