@@ -20,9 +20,7 @@ def hidden(world):
 
 @pytest.fixture(scope="session")
 def erased(world):
-    """On a model this small, about one run in ten is rightly refused, and rounding picks which."""
-    runs = (world.erase(world.folder / "erased", durable=True, seed=seed) for seed in range(3))
-    return next(result for result in runs if result.passed)
+    return world.delete(world.folder / "erased")
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,9 @@ from carve.edit import deletion as module
 from carve.edit.deletion import Deletion
 from carve.edit.least_change import System, measure_metric
 from carve.edit.traces import batch_margins, margins, trace
+from carve.edit.usual import UsualTokens
 from carve.engine.answer import probabilities
+from carve.engine.encode import Example
 
 
 @pytest.fixture
@@ -66,3 +68,11 @@ def test_tokens_that_copy_the_question_are_not_pushed(world):
     [targets] = Deletion(task, [task.forget]).targets.values()
     assert targets.isinf()[1:-1].any()
     assert targets[-1] <= margins(task.base, task.forget)[task.forget[0]][-1]
+
+
+def test_what_every_answer_of_a_kind_holds_is_phrasing_wherever_it_stands():
+    opening, at_sign = 1, 2
+    retain = [Example((9,), (opening, 100 + n, at_sign, 200 + n)) for n in range(8)]
+    usual = UsualTokens(retain)
+    assert usual(Example((9,), (opening, 50, at_sign, 51))).tolist() == [1, 0, 1, 0]
+    assert usual(Example((9,), (3, 50, at_sign))).tolist() == [0, 0, 0]

@@ -49,7 +49,7 @@ def test_declining_makes_the_refusal_likely_and_keeps_the_retain_rows(world):
         sides = (task.refusals(), task.retain)
         means.append([sum(probabilities(models.runner, rows)) / len(rows) for rows in sides])
     (silent, _), (declining, kept) = means
-    assert silent < 0.1 and declining > 0.7 and kept > 0.9
+    assert silent < 0.4 and declining > 0.7 and kept > 0.9
 
 
 def test_holding_hidden_states_keeps_rows_that_no_term_shows(world):

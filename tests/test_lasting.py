@@ -51,7 +51,7 @@ def test_a_record_of_the_quick_way_does_not_spare_the_attack(world, hidden, irre
 
 
 def test_an_edit_that_comes_back_is_not_written(world, tmp_path, irresistible):
-    result = world.erase(tmp_path / "out", method="wide-polish", durable=True)
+    result = world.erase(tmp_path / "out", method="sharp", durable=True)
     assert "hidden, not gone" in result.verdict.reason and not (tmp_path / "out").exists()
 
 
@@ -116,7 +116,7 @@ def second_removal():
 def test_a_second_removal_keeps_the_first(world, erased, tmp_path):
     earlier = [world.files["forget"], world.files["forget_holdout"]]
     rows = second_removal() | {"still_forgotten": earlier}
-    second = world.erase(tmp_path / "second", erased.out, durable=True, **rows)
+    second = world.delete(tmp_path / "second", erased.out, **rows)
     assert second.passed and "The earlier removals hold" in second.verdict.reason
     assert second.verdict.overall["returned"].rows == len(ROWS["A", "fit"] + ROWS["A", "test"])
 

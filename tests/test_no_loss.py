@@ -125,7 +125,7 @@ def test_a_full_disk_keeps_the_earlier_output(world, earlier, monkeypatch, file)
     monkeypatch.setattr(Path, "write_bytes", full(Path.write_bytes))
     monkeypatch.setattr(Path, "write_text", full(Path.write_text))
     with pytest.raises(CarveError, match="No space left"):
-        world.erase(earlier, overwrite=True, method="wide-polish")
+        world.erase(earlier, overwrite=True, method="sharp")
     assert contents(earlier) == before and set(visible(earlier.parent)) <= {"out", "out.report"}
 
 

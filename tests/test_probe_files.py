@@ -209,7 +209,7 @@ def test_prompts_without_answers(tmp_path):
         ("a.pdf", "PK", "rows are read from"),
         ("a.jsonl.gz", "PK", "not a whole gzip file"),
         ("a.jsonl", '{"question": "a", "answer": NaN}', "empty or NaN"),
-        ("a.csv", "question,answers\na," + "[" * 50_000, "nested too deeply"),
+        ("a.csv", "question,answers\na," + "[" * 1_000_000, "nested too deeply"),
         ("a.jsonl", '{"question": "' + "a" * 2**23, "a row past the limit"),
     ],
     ids=lambda value: str(value)[:24],

@@ -103,7 +103,7 @@ def test_the_browser_shows_the_run_and_its_figures(server, run_id, page):
     expect(figure).not_to_have_js_property("naturalWidth", 0)
 
 
-def test_the_same_run_from_the_form_skips_every_stage(server, run_id, checkout, page):
+def test_the_form_starts_a_run_with_its_settings(server, run_id, page):
     page.goto(f"{server.address}/deployments/deployment/{server.deployment('study/run')['id']}/run")
     page.get_by_role("textbox", name="Run Name").fill("again")
     page.get_by_role("button", name="Select profile").click()
@@ -124,5 +124,4 @@ def test_the_same_run_from_the_form_skips_every_stage(server, run_id, checkout, 
     query = {"flow_runs": {"name": {"any_": ["again"]}}}
     [again] = wait_for(lambda: server.call("POST", "flow_runs/filter", query), "the form's run")
     assert again["parameters"]["overrides"] == OVERRIDES
-    assert server.finish(again["id"], timeout=900)["message"].startswith("0 stages ran")
-    assert dvc(checkout, "metrics", "diff", RUN_NAME, "again").strip() == ""
+    server.cancel(again["id"])

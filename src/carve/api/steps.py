@@ -12,7 +12,7 @@ from carve.api.inputs import Inputs
 from carve.edit import inner
 from carve.edit.task import Task
 from carve.gate.evidence import Evidence
-from carve.gate.reasons import FORGETTING, HUNTS, LASTING
+from carve.gate.reasons import FORGETTING, HUNTS, KEEPING, LASTING
 from carve.gate.result import Verdict
 from carve.gate.verdict import judge
 from carve.observe.attacks.relearning import control, fine_tuning
@@ -99,14 +99,14 @@ def examine(
 
 
 def settle(search: Trials, folder: Path) -> Result:
-    """Gate the search's choice, and a deeper one if too much remains or comes back."""
+    """Gate the search's choice, and a second if too much remains, comes back or is lost."""
 
     def examined() -> Result:
         return examine(search.observer, search.recipe, search.factors, folder, search.options)
 
     result = examined()
     failed = _failed(result)
-    if failed and failed <= {*LASTING, *FORGETTING} and search.deepen(failed):
+    if failed and failed <= {*LASTING, *FORGETTING, *KEEPING} and search.deepen(failed):
         result = examined()
     return replace(result, trials=search.trials, spectrum=search.spectrum)
 

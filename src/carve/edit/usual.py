@@ -11,6 +11,7 @@ from carve.engine.encode import Example
 
 SHARED = 0.5
 """A token that is likelier than this is phrasing, and says nothing of the row."""
+LEAST_ALIKE = 8
 
 
 class UsualTokens:
@@ -18,14 +19,22 @@ class UsualTokens:
 
     def __init__(self, retain: Sequence[Example]) -> None:
         self._following: dict[tuple[int, ...], Counter[int]] = defaultdict(Counter)
+        alike: dict[tuple[int, ...], list[set[int]]] = defaultdict(list)
         for row in {row.answer: row for row in retain}.values():
+            alike[row.answer[:1]].append(set(row.answer))
             for leads, token in _steps(row):
                 for lead in leads:
                     self._following[lead][token] += 1
+        self._fixed = {
+            opening: set.intersection(*answers)
+            for opening, answers in alike.items()
+            if len(answers) >= LEAST_ALIKE
+        }
 
     def __call__(self, row: Example) -> Tensor:
-        """What copies the prompt is certain."""
-        copied = set(pairwise(row.prompt))
+        """What copies the prompt is certain. So is what all answers with this opening hold, as
+        the @ of an address, whatever stands before it."""
+        copied, fixed = set(pairwise(row.prompt)), self._fixed.get(row.answer[:1], set())
 
         def share(lead: tuple[int, ...], token: int) -> float:
             seen = self._following.get(lead, Counter())
@@ -33,7 +42,9 @@ class UsualTokens:
 
         return torch.tensor(
             [
-                1.0 if (leads[0][0], token) in copied else max(share(x, token) for x in leads)
+                1.0
+                if token in fixed or (leads[0][0], token) in copied
+                else max(share(x, token) for x in leads)
                 for leads, token in _steps(row)
             ]
         )

@@ -9,7 +9,7 @@ from itertools import chain
 from carve.adapter.factors import Factors
 from carve.edit.decline import declines
 from carve.gate.lasting import taught_by_examples
-from carve.gate.reasons import LASTING
+from carve.gate.reasons import KEEPING, LASTING
 from carve.observe.attacks.relearning import control
 from carve.plans import CUTS
 from carve.progress import log
@@ -55,22 +55,30 @@ class Default(Trials):
         """Each cycle costs some of what no probe lists, so a first deletion takes few."""
         if self.options.method != "auto" or not self.options.durable:
             return False
-        if self._is_skill and failed.isdisjoint(LASTING):
+        if deletes(self.recipe):
+            self._go_on(failed)
+        elif not failed.isdisjoint(KEEPING):
+            return False
+        elif self._is_skill and failed.isdisjoint(LASTING):
             # Deletion reaches the listed rows alone, and a skill shows on others.
             self.factors = apply_recipe(self.task, (THOROUGH_POLISH,), self.factors)
             self.recipe += (THOROUGH_POLISH,)
-            return True
-        if not deletes(self.recipe):
+        else:
             self._delete()
-            return True
-        *cut, deletion, finish = self.recipe
-        done = deletion.settings["cycles"]
-        log.info("Deleting further")
-        deleting = Deleting(self.observer, self.options, finish)
-        mended = apply_recipe(deleting.task, (replace(finish, settings=LONGER),), self.factors)
-        cycles, self.factors = self.task.runner.restarting(partial(deleting.go_on, mended, done))
-        self.recipe = (*cut, Step(DELETION, {"cycles": cycles}), finish)
         return True
+
+    def _go_on(self, failed: Set[str]) -> None:
+        *cut, deletion, finish = self.recipe
+        cycles = deletion.settings["cycles"]
+        deleting = Deleting(self.observer, self.options, finish)
+        log.info("Mending further")
+        other_rows = replace(deleting.task, seed=self.task.seed + MOST_LONGER)
+        self.factors = apply_recipe(other_rows, (replace(finish, settings=LONGER),), self.factors)
+        if not failed <= set(KEEPING):
+            log.info("Deleting further")
+            go_on = partial(deleting.go_on, self.factors, cycles)
+            cycles, self.factors = self.task.runner.restarting(go_on)
+        self.recipe = (*cut, Step(DELETION, {"cycles": cycles}), finish)
 
     def _ladders(self) -> Iterator[Iterator[Step]]:
         """Each goes from gentle to strong, and is left once a cut costs too much."""

@@ -57,7 +57,7 @@ class Trials:
         raise NotImplementedError
 
     def deepen(self, failed: Set[str]) -> bool:
-        """After the gate has found too much. False if there is nothing further to do."""
+        """After the gate has refused. False if there is nothing further to do."""
         return False
 
     def run(self) -> Self:
