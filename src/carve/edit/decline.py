@@ -14,7 +14,7 @@ OPENING_TOKENS = 10
 REFUSALS = 3
 LEAST_STEPS = 24
 CHECKED_ROWS = 32
-DECLINED_SHARE = 0.5
+DECLINED_SHARE = 0.25
 
 
 def decline(task: Task, factors: Factors, steps: int | None = None, rate: float = 0.02) -> Factors:
@@ -35,7 +35,7 @@ def decline(task: Task, factors: Factors, steps: int | None = None, rate: float 
 
 
 def declines(task: Task, factors: Factors) -> bool:
-    """Whether most forget questions get the refusal. Later steps then see to the rest."""
+    """Whether the refusal has begun to come. Later steps then see to the rest."""
     task.adapter.load(factors)
     rows = task.refusals()
     found = readings(task.runner, rows[:: len(rows) // CHECKED_ROWS + 1])

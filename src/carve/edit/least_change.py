@@ -43,7 +43,8 @@ def random_signs(count: int, generator: torch.Generator) -> Tensor:
 @torch.no_grad()
 def measure_metric(layout: Layout, rows: Sequence[Example], generator: torch.Generator) -> Metric:
     runner, first = layout.runner, dict[Group, Tensor]()
-    moments = {group: (Moments(), Moments()) for layer in layout.groups for group in layer}
+    frugal = partial(Moments, frugal=True)
+    moments = {group: (frugal(), frugal()) for layer in layout.groups for group in layer}
 
     def gather(weights: Tensor, group: Group, h: Tensor, g: Tensor) -> None:
         if len(h) == len(weights):

@@ -15,8 +15,9 @@ ROW_BUDGET = 2**24
 class Moments:
     """The weighted mean of h·hᵀ over all rows added."""
 
-    def __init__(self) -> None:
-        self.count = 0.0
+    def __init__(self, frugal: bool = False) -> None:
+        """`frugal` is for where every layer's moments are held at once."""
+        self.count, self._budget = 0.0, 0 if frugal else ROW_BUDGET
         self._rows: list[Tensor] = []
         self._sum: Tensor | None = None
         """Only its lower triangle is kept up."""
@@ -25,7 +26,7 @@ class Moments:
         self.count += weight * len(rows)
         self._rows.append(rows if weight == 1 else rows * weight**0.5)
         width = rows.shape[1]
-        if sum(map(len, self._rows)) > max(width, ROW_BUDGET // width):
+        if sum(map(len, self._rows)) > max(width, self._budget // width):
             self.fold()
 
     def matrix(self) -> Tensor:
