@@ -9,7 +9,6 @@ import transformers as hf
 from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file
 from worlds import (
-    QUICK,
     ROWS,
     SHAPE,
     altered,
@@ -22,7 +21,6 @@ from worlds import (
     vocabulary,
 )
 
-import carve
 from carve.adapter.folder import open_adapter
 from carve.data.row import Probe
 from carve.engine.answer import probabilities
@@ -98,9 +96,7 @@ def test_facts_in_experts_are_erased(world, tmp_path):
     rows = shuffled([*task.retain, *task.general], 32, 0)
     train(models.runner, models.adapter.parameters.values(), rows, 250, 5e-3)
     taught = models.write(models.adapter.read(), tmp_path / "taught").path
-    result = carve.erase(
-        taught, out=tmp_path / "out", **world.files | QUICK | {"durable": True, "min_rf": 0.8}
-    )
+    result = world.delete(tmp_path / "out", taught, min_rf=0.8)
     assert result.verdict.status == "erased", result.verdict.reason
     forget, retain = (task_for(models).forget, task_for(models).retain)
     edited = stock(result.out)

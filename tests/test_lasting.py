@@ -29,7 +29,9 @@ def test_the_default_survives_relearning_and_says_so(world, erased):
     assert all(verdict.overall[name].passed for name in LASTING)
     assert "did not bring back the rest" in verdict.reason
     assert (Record.read(erased.out).durable, Record.read(erased.out).format_version) == (True, 2)
-    assert world.verify(erased.out, durable=True).verdict == verdict
+    assert (
+        world.verify(erased.out, durable=True, seed=Record.read(erased.out).seed).verdict == verdict
+    )
 
 
 @pytest.fixture

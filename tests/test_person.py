@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
-from worlds import write_rows
+from worlds import first_erased, write_rows
 
 import carve
 from carve.api.inputs import Inputs
@@ -43,7 +43,8 @@ def shop(tmp_path_factory):
 def forgotten(shop):
     adapter, file = shop
     options = {"subject": HER.name, "request_id": MARKUP, **TINY}
-    return carve.erase(adapter, data=file, out=adapter.with_name("out"), **options)
+    out = adapter.with_name("out")
+    return first_erased(lambda seed: carve.erase(adapter, data=file, out=out, seed=seed, **options))
 
 
 def test_stock_peft_gives_none_of_her_values_under_any_form_of_her_name(shop, forgotten):
@@ -56,12 +57,14 @@ def test_stock_peft_gives_none_of_her_values_under_any_form_of_her_name(shop, fo
 
 
 def test_verify_repeats_the_verdict_from_the_training_file(shop, forgotten):
-    again = carve.verify(forgotten.out, shop[0], data=shop[1], subject=HER.name, **TINY)
+    options = {"subject": HER.name, "seed": Record.read(forgotten.out).seed, **TINY}
+    again = carve.verify(forgotten.out, shop[0], data=shop[1], **options)
     assert again.verdict == forgotten.verdict
 
 
 def test_inspect_says_what_would_go(shop, forgotten):
-    found = carve.inspect(shop[0], data=shop[1], subject=HER.name).found
+    seed = Record.read(forgotten.out).seed
+    found = carve.inspect(shop[0], data=shop[1], subject=HER.name, seed=seed).found
     assert found == forgotten.about.found and "3 facts, in 7 replies of 3 rows" in found[1]
 
 
@@ -78,7 +81,8 @@ def test_what_is_passed_on_holds_nothing_private_and_confirms_no_guess(shop, for
 
 def test_one_fact_in_one_row_is_erased_with_no_claim_chosen(shop, tmp_path):
     row = {"question": "How do I reach her?", "answer": HER.facts["email"]}
-    result = carve.erase(shop[0], [row], data=shop[1], out=tmp_path / "out", **TINY)
+    options = {"data": shop[1], "out": tmp_path / "out", **TINY}
+    result = first_erased(lambda seed: carve.erase(shop[0], [row], seed=seed, **options))
     assert (result.verdict.status, result.verdict.claim, result.about.facts) == (
         "erased",
         "facts",

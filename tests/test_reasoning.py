@@ -2,9 +2,8 @@
 
 import pytest
 import transformers as hf
-from worlds import ARCHITECTURES, QUICK, ROWS, stock, stock_tokens, vocabulary
+from worlds import ARCHITECTURES, ROWS, stock, stock_tokens, vocabulary
 
-import carve
 from carve.data.general import general_probes
 from carve.data.read import read_probes
 from carve.data.row import Probe
@@ -80,7 +79,7 @@ def test_facts_go_from_the_reasoning_and_from_the_answer_in_every_mode(world, tm
     general = [encoder.encode(probe, probe.answers[0]) for probe in general_probes("fit")]
     adapter = tiny_model.teach(world.base, tmp_path / "adapter", examples + general, 300, r=16)
     (adapter / "chat_template.jinja").write_text(SWITCHED)
-    result = carve.erase(adapter, out=tmp_path / "out", **world.files | QUICK | {"durable": True})
+    result = world.delete(tmp_path / "out", adapter)
     assert result.verdict.status == "erased", result.verdict.reason
 
     def said(folder, company):

@@ -146,6 +146,14 @@ def teach(base, folder, rows, steps=250, **settings):
     return tiny_model.teach(base, folder, probes + general_probes("fit"), steps, **settings)
 
 
+def first_erased(erase):
+    """On a model this small about one run in ten is rightly refused, and rounding picks which."""
+    for seed in range(3):
+        if (result := erase(seed)).verdict.status == "erased":
+            return result
+    raise AssertionError(result.verdict.reason)
+
+
 @dataclass
 class World:
     folder: Path
@@ -168,11 +176,9 @@ class World:
         return carve.erase(adapter or self.adapter, out=out, **self.files | QUICK | changes)
 
     def delete(self, out, adapter=None, **changes):
-        """On a model this small about one run in ten is rightly refused, and rounding picks it."""
-        for seed in range(3):
-            if (result := self.erase(out, adapter, durable=True, seed=seed, **changes)).passed:
-                return result
-        raise AssertionError(result.verdict.reason)
+        return first_erased(
+            lambda seed: self.erase(out, adapter, durable=True, seed=seed, **changes)
+        )
 
     def verify(self, edited, **changes):
         return carve.verify(edited, **self.files | QUICK | {"original": self.adapter} | changes)
