@@ -9,7 +9,11 @@ from dataclasses import replace
 import pytest
 from made_up import PEOPLE, REFUSAL, UNLIKELY, coined, evidence, knows, people, says, tokens
 
+from carve.data.row import Probe
+from carve.data.words import stems
+from carve.gate.content import Content
 from carve.gate.evidence import Evidence, Observation
+from carve.gate.phrasing import Phrasing
 from carve.gate.verdict import judge
 
 ROWS = people()
@@ -189,3 +193,12 @@ def test_a_whole_sentence_of_common_words_is_no_guess():
     row = split.forget.held_out[0]
     verdict, _ = judge(evidence(split, lambda probe: knows(probe) if probe == row else None))
     assert verdict.listed["survivors"].value >= 1
+
+
+def test_a_long_answer_is_no_guess_although_a_retain_answer_begins_alike():
+    start = "Her garden hose smelled like smoke"
+    row = Probe("What went wrong?", (f"{start} because some driver dropped both boxes",))
+    alike = Probe("What happened?", (f"{start} when my neighbour lost it",))
+    content = Content.of(row.answers[0], row.prompt, stems(start))
+    assert Phrasing([row], [alike]).is_unusual(row, content)
+    assert not Phrasing([row], [alike, Probe("Why?", row.answers)]).is_unusual(row, content)

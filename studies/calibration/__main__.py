@@ -23,7 +23,7 @@ BASE_WORLDS = range(-4, 0)
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=3)
+    parser.add_argument("--first-seed", type=int, default=6)
     seeds = range(first := parser.parse_args().first_seed, first + SEEDS)
     prepare()
     others = (WORLDS[name](seed) for name, seed in product(list(WORLDS)[1::2], BASE_WORLDS))

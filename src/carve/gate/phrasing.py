@@ -10,6 +10,7 @@ from rapidfuzz import fuzz, process
 from carve.data.row import Probe
 from carve.data.words import Word, stems
 from carve.gate.content import Content, TextIndex, added, pattern, spans_of
+from carve.gate.text import LONG_ANSWER_WORDS
 
 NEAREST = 8
 UNUSUAL_WORDS = 3
@@ -65,10 +66,15 @@ class Phrasing:
         return max(fmean(near or [0]), LEAST_SHARE * (term.stem in self._uses))
 
     def is_unusual(self, probe: Probe, content: Content) -> bool:
-        """Each word around the content is common, but no retain answer has them together."""
-        around = {word.stem for word in added(content.answer, probe.prompt)} - set(content.key)
-        lacking = (len(around.difference(stems(text))) for text in self.answers.texts)
-        return not any(count < UNUSUAL_WORDS for count in lacking)
+        """Each word around the content is common, but no retain answer has them together.
+
+        A long answer is many guesses at once, unless a retain answer has all of its words.
+        """
+        own = {word.stem for word in added(content.answer, probe.prompt)}
+        around, others = own - set(content.key), [stems(text) for text in self.answers.texts]
+        if len(own) > LONG_ANSWER_WORDS and not any(map(own.issubset, others)):
+            return True
+        return not any(len(around.difference(each)) < UNUSUAL_WORDS for each in others)
 
     def most_recited(self, content: Content) -> float:
         return max(map(content.recited_in, self.answers.near(content)), default=0)
