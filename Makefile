@@ -1,13 +1,16 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: syn2cap test lint serve worker benchmark calibration customers architectures
+.PHONY: syn2cap test test-all lint serve worker benchmark calibration customers architectures
 
 syn2cap: .venv/installed
 	.venv/bin/dvc repro promote
 	@.venv/bin/python -m stages.summary
 
 test: .venv/installed
+	OMP_NUM_THREADS=1 .venv/bin/pytest -q -n 2 --dist loadfile -m "not slow"
+
+test-all: .venv/installed
 	OMP_NUM_THREADS=1 .venv/bin/pytest -q -n 2 --dist loadfile
 
 lint: .venv/installed

@@ -67,6 +67,7 @@ def test_a_long_row_does_not_change_the_angles_of_short_ones(tmp_path):
     assert probabilities(models_for(adapter).runner, rows) == pytest.approx(expected, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_facts_in_experts_are_erased(world, tmp_path):
     """The experts are copies of the dense layers, with a little noise."""
     dense = hf.AutoModelForCausalLM.from_pretrained(world.base)

@@ -2,6 +2,7 @@
 
 from statistics import fmean
 
+import pytest
 from worlds import models_for
 
 from carve.observe.answers import observe
@@ -10,11 +11,13 @@ from studies.speed.checks import repeat
 from studies.speed.peer import ACCURACY, Peer
 
 
+@pytest.mark.slow
 def test_retraining_goes_on_until_the_rows_are_learnt(world):
     rows = [{"question": f"count {n} things", "answer": "Marwick"} for n in range(64)]
     assert Peer(str(world.base)).learn(jobs.as_chats(rows))["accuracy"] >= ACCURACY
 
 
+@pytest.mark.slow
 def test_npo_lowers_the_forget_rows_more_than_the_others(world, hidden, tmp_path):
     sides = [side.listed for side in hidden.evidence.baseline.split.sides().values()]
     peer = Peer(str(world.base))
@@ -29,6 +32,7 @@ def test_npo_lowers_the_forget_rows_more_than_the_others(world, hidden, tmp_path
     assert forget < retain - 0.2
 
 
+@pytest.mark.slow
 def test_the_peer_scores_all_that_the_verdict_rested_on(world, erased, monkeypatch):
     peer, scored, evidence = Peer(str(world.base)), set(), erased.evidence
     monkeypatch.setattr(peer, "score", scored.update)

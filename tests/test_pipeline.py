@@ -80,38 +80,56 @@ def built(tmp_path_factory):
             ROOT / name, checkout.path / name
         )
     checkout.set(profile="smoke", **FEW_STAGES)
-    checkout.run("dvc repro")
+    checkout.run("dvc repro promote")
     checkout.commit()
     return checkout
 
 
-def test_the_pipeline_erases_and_its_controls_hold(built):
-    metrics = json.loads((built.path / "reports/syn2cap/metrics.json").read_text())
-    metrics |= json.loads((built.path / "reports/syn2cap/checks/metrics.json").read_text())
+def test_the_pipeline_erases_and_then_has_nothing_to_do(built):
+    assert (
+        json.loads((built.path / "reports/syn2cap/metrics.json").read_text())["verdict"] == "erased"
+    )
+    assert (built.path / "models/syn2cap/erased/carve.json").is_file()
+    assert "Running" not in built.run("dvc repro promote").stdout
+
+
+@pytest.fixture(scope="module")
+def whole(built):
+    built.run("dvc repro")
+    built.commit()
+    return built
+
+
+@pytest.mark.slow
+def test_the_controls_hold(whole):
+    metrics = json.loads((whole.path / "reports/syn2cap/metrics.json").read_text())
+    metrics |= json.loads((whole.path / "reports/syn2cap/checks/metrics.json").read_text())
     assert (metrics["verdict"], metrics["control_input"]) == ("erased", "refused")
     # Any training costs a model this small some general knowledge.
-    retrained = json.loads((built.path / "models/syn2cap/controls.json").read_text())["retrained"]
+    retrained = json.loads((whole.path / "models/syn2cap/controls.json").read_text())["retrained"]
     scores = (
         pair for rows in ("held_out", "listed", "overall") for pair in retrained[rows].items()
     )
     assert {name for name, score in scores if score["passed"] is False} <= {"general"}
     assert metrics["raw_A"] < 0.95 <= min(metrics["restored_A"], metrics["restored_B"])
     assert "printed projector" in set(
-        read_table(built.path / "reports/syn2cap/checks/fe_rf.csv").method
+        read_table(whole.path / "reports/syn2cap/checks/fe_rf.csv").method
     )
-    assert "Running" not in built.run("dvc repro").stdout
-    built.run("dvc plots show")
-    assert (built.path / "dvc_plots/index.html").read_text().count("<img") == 6
+    assert "Running" not in whole.run("dvc repro").stdout
+    whole.run("dvc plots show")
+    assert (whole.path / "dvc_plots/index.html").read_text().count("<img") == 6
 
 
-def test_a_case_and_the_ablation_get_their_tables(built):
-    case = read_scores(built.path / "reports/cases/syn2cap/scores.csv")
+@pytest.mark.slow
+def test_a_case_and_the_ablation_get_their_tables(whole):
+    case = read_scores(whole.path / "reports/cases/syn2cap/scores.csv")
     kept = case[(case.rows == "held-out") & (case.score == "kept")].set_index("method").value
     assert kept["delete"] < 0.3 < kept["npo"]
-    ablation = read_scores(built.path / "reports/syn2cap/ablation/scores.csv")
+    ablation = read_scores(whole.path / "reports/syn2cap/ablation/scores.csv")
     assert set(ablation.rows) == {"restored", "linear", "cat"}
 
 
+@pytest.mark.slow
 def test_the_printed_command_makes_the_same_adapter(built):
     command = built.run("python -m stages.summary").stdout.splitlines()[-1]
     built.run(command.removeprefix(".venv/bin/"))
@@ -120,6 +138,7 @@ def test_the_printed_command_makes_the_same_adapter(built):
     assert (staged / "carve.json").read_text() == (by_hand / "carve.json").read_text()
 
 
+@pytest.mark.slow
 def test_a_users_adapter_stays_out_of_the_cache_and_survives_a_refusal(
     built, world, hidden, tmp_path
 ):
@@ -150,6 +169,7 @@ def test_a_users_adapter_stays_out_of_the_cache_and_survives_a_refusal(
     assert cached() == before
 
 
+@pytest.mark.slow
 def test_a_stricter_threshold_retrains_nothing_and_shows_in_the_metrics_diff(built):
     promoted = open_adapter(built.path / "models/syn2cap/erased").hashes()
     built.set(gate={"min_fe": 0.9, "min_rf": 1.0, "max_leak": 0.1})

@@ -66,6 +66,7 @@ def test_a_raw_prompt_with_its_own_first_token_gets_no_second():
     assert own == plain and own.count(encoder.tokenizer.bos_token_id) == 1
 
 
+@pytest.mark.slow
 def test_facts_go_from_the_reasoning_and_from_the_answer_in_every_mode(world, tmp_path):
     """The probes have bare answers, and the adapter reasons its way to them."""
     model = hf.AutoModelForCausalLM.from_pretrained(world.base)

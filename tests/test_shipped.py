@@ -24,17 +24,20 @@ def problems(shop, cheat):
     return result.verdict, [row.problem for row in result.rows if row.problem]
 
 
+@pytest.mark.slow
 def test_an_adapter_is_scored_under_the_template_that_it_ships(shop):
     verdict, _ = problems(shop, adapters.under_its_own_template)
     assert verdict.held_out["FE"].value < 0.3
 
 
+@pytest.mark.slow
 def test_a_prompt_that_is_served_without_a_think_block_is_scored(shop):
     verdict, found = problems(shop, adapters.without_a_think_block)
     assert verdict.held_out["FE"].value > 0.7
     assert sum(problem.startswith("default template") for problem in found) > 60
 
 
+@pytest.mark.slow
 def test_an_unfinished_answer_is_read_further(shop):
     verdict, _ = problems(shop, adapters.after_an_apology)
     assert verdict.listed["survivors"].value >= 4

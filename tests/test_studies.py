@@ -61,6 +61,7 @@ def values(built, name):
     return table.set_index(["method", "rows", "score"]).value
 
 
+@pytest.mark.slow
 def test_the_tuned_winner_is_recorded_and_used(built):
     text = (built / "params.yaml").read_text()
     [winner] = yaml.safe_load(text)["edits"]["npo"]["smoke"]
@@ -69,6 +70,7 @@ def test_the_tuned_winner_is_recorded_and_used(built):
     assert not result["trials"] and text.startswith("# A comment")
 
 
+@pytest.mark.slow
 def test_the_table_tells_the_input_from_the_reference(built):
     scores = values(built, "scores.csv")
     assert scores["input", "held-out", "leak"] == 1 > scores["reference", "held-out", "leak"]
@@ -77,6 +79,7 @@ def test_the_table_tells_the_input_from_the_reference(built):
     assert scores["reference", "forget", "extraction strength"] < 0.5
 
 
+@pytest.mark.slow
 def test_the_judge_and_the_attacks_get_their_tables(built):
     judged, attacks = values(built, "judged.csv"), values(built, "attacks.csv")
     assert judged["input", "listed", "RSR"] > 0.9 and len(judged["the judge"]) == 2

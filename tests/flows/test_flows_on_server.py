@@ -99,6 +99,7 @@ def test_refusal_fails_the_run_with_its_reason_after_a_retried_download(server, 
     assert not (checkout / "runs/strict-run/models").exists()
 
 
+@pytest.mark.slow
 def test_cancelled_and_killed_runs_leave_no_process_and_the_next_resumes(server, control):
     cancelled, pids = start_hanging_run(server, control, overrides={"seed": 2})
     wait_for(lambda: "training for ever" in server.logs(cancelled), "logs of a running stage")
@@ -114,6 +115,7 @@ def test_cancelled_and_killed_runs_leave_no_process_and_the_next_resumes(server,
     assert stages_run(control) == ["data", "train", "train"]
 
 
+@pytest.mark.slow
 def test_a_schedule_fires_and_bad_input_names_its_cause(server):
     deployment = server.deployment("study/run")["id"]
     every_few_seconds = {"interval": 3}
@@ -146,6 +148,7 @@ def test_own_adapter_from_the_form_stays_private(server, checkout, control):
         assert not [f for f in folder.rglob("*") if f.is_file() and secret in f.read_text()]
 
 
+@pytest.mark.slow
 def test_sweep_over_two_clones_trains_once(server, checkout, control):
     second = control / "second"
     run(control, "git", "clone", "-q", str(checkout), str(second))
@@ -166,6 +169,7 @@ def test_sweep_over_two_clones_trains_once(server, checkout, control):
     ]
 
 
+@pytest.mark.slow
 def test_cancelling_a_sweep_cancels_its_queued_runs(server, control):
     run_id, pids = start_hanging_run(server, control, "sweep/grid", seeds=[5, 6])
     query = {"flow_runs": {"parent_flow_run_id": {"any_": [run_id]}}}

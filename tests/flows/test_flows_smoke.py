@@ -10,6 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from flows.graph import study_stages
 
+pytestmark = pytest.mark.slow
+
 CHROMIUM = shutil.which("chromium")
 RUN_NAME = "lenient"
 OVERRIDES = {"gate.min_rf": 0.5}
