@@ -40,6 +40,11 @@ def random_signs(count: int, generator: torch.Generator) -> Tensor:
     return torch.randint(0, 2, (count,), generator=generator) * 2.0 - 1
 
 
+def _batches(layout: Layout, rows: Sequence[Example]) -> list[list[int]]:
+    """Half the usual size: the traces are held beside the backward pass's activations."""
+    return list(layout.runner.groups(rows, layout.runner.batch_tokens // 2))
+
+
 @torch.no_grad()
 def measure_metric(layout: Layout, rows: Sequence[Example], generator: torch.Generator) -> Metric:
     runner, first = layout.runner, dict[Group, Tensor]()
@@ -52,7 +57,7 @@ def measure_metric(layout: Layout, rows: Sequence[Example], generator: torch.Gen
         for own, part in zip(moments[group], (h, g), strict=True):
             own.add(part)
 
-    for indices in track(list(runner.groups(rows)), "Measuring"):
+    for indices in track(_batches(layout, rows), "Measuring"):
         batch = runner.batch([rows[index] for index in indices])
         slots, uses = batch.select(lambda _: slice(-1)).unique(return_counts=True)
         # A slot that rows share stands for each of them. The first is held still instead.
@@ -96,7 +101,7 @@ class System:
         def gather(signs: Tensor, group: Group, h: Tensor, g: Tensor) -> None:
             parts.setdefault(group, []).append((h, g * signs[:, None].to(g)))
 
-        for indices in track(list(runner.groups(rows)), "Tracing"):
+        for indices in track(_batches(layout, rows), "Tracing"):
             batch = runner.batch([rows[index] for index in indices])
             signs = random_signs(len(batch.predicting()), generator)
             seen = partial(gather, signs.to(runner.device))
