@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PYTEST = OMP_NUM_THREADS=1 .venv/bin/pytest -q -n 2 --dist loadfile
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: syn2cap test test-all lint serve worker benchmark calibration customers architectures
@@ -8,10 +9,10 @@ syn2cap: .venv/installed
 	@.venv/bin/python -m stages.summary
 
 test: .venv/installed
-	OMP_NUM_THREADS=1 .venv/bin/pytest -q -n 2 --dist loadfile -m "not slow"
+	$(PYTEST) -m "not slow"
 
 test-all: .venv/installed
-	OMP_NUM_THREADS=1 .venv/bin/pytest -q -n 2 --dist loadfile
+	$(PYTEST)
 
 lint: .venv/installed
 	.venv/bin/ruff check .
