@@ -1,5 +1,6 @@
 PYTHON ?= python3
-PYTEST = OMP_NUM_THREADS=1 .venv/bin/pytest -q -n 2 --dist loadfile
+# In file order: by default the files with few, long tests come last and leave a core idle.
+PYTEST = OMP_NUM_THREADS=1 .venv/bin/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: syn2cap test test-all lint serve worker benchmark calibration customers architectures
