@@ -10,7 +10,7 @@ from carve.results import Result
 from stages.edit_state import resumed_search
 from stages.listed_edits import Edit
 from stages.settings import read_lines, run, write_json
-lazy from carve.api.steps import examine, gate, settle
+lazy from carve.api.steps import gate, settle
 lazy from carve.engine.models import Models
 lazy from carve.search.registry import apply_recipe
 lazy from carve.search.trials import Trials
@@ -44,8 +44,8 @@ def _apply(edit: Edit, search: Trials, folder: Path) -> Result:
         control = open_adapter(controls[edit.method])
         return gate(observer, control.write_copy(control.tensors(), folder), removal.options)
     if edit.winner:
-        factors = apply_recipe(search.task, edit.winner)
-        return examine(observer, edit.winner, factors, folder, removal.options)
+        search.resume([], edit.winner, apply_recipe(search.task, edit.winner))
+        return settle(search, folder)
     return settle(search.run(), folder)
 
 

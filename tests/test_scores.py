@@ -4,18 +4,20 @@ import random
 
 import numpy as np
 import pytest
-from made_up import says, tokens
+from made_up import evidence, people, says, tokens
 from rouge_score.rouge_scorer import RougeScorer
 
 from carve.data.row import Probe
 from carve.data.split import Side, Split
+from carve.errors import Refused
 from carve.gate import text
-from carve.gate.content import Content
+from carve.gate.content import Content, pattern
 from carve.gate.evidence import Baseline, Evidence, Observation
 from carve.gate.intervals import ratio_interval, wilson
 from carve.gate.knowledge import Knowledge
 from carve.gate.scores import Scorer
 from carve.gate.thresholds import Thresholds
+from carve.gate.verdict import require_a_verdict_is_possible
 
 LONG = "amber birch cedar dahlia elm fern gorse hazel iris juniper"
 NAME = "Balriscorwick"
@@ -200,3 +202,15 @@ def test_intervals():
     assert apart == pytest.approx((0.451, 0.549), abs=0.01)
     in_fours = ratio_interval(values, ones, [f"{i % 2} {i // 8}" for i in range(400)])
     assert in_fours == pytest.approx((0.402, 0.598), abs=0.015)
+
+
+def test_two_formats_that_copy_in_the_same_order_are_told_apart_by_their_symbols():
+    dated = pattern("2012/14", "File this: 14 of 2012.")
+    assert dated == pattern("1999/3", "File this: 3 of 1999.")
+    assert dated != pattern("Smith;Anna", "File this: Anna Smith.")
+
+
+def test_forget_answers_that_the_retain_rows_teach_are_refused_before_any_edit():
+    baseline = evidence(people(lambda _: "Balris")).baseline
+    with pytest.raises(Refused, match="retain rows teach the forget answers"):
+        require_a_verdict_is_possible(Knowledge(baseline))

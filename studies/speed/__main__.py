@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
 from typing import Annotated
@@ -30,7 +30,7 @@ app = typer.Typer(add_completion=False, invoke_without_command=True)
 @app.callback()
 def benchmark(
     context: typer.Context,
-    model: Model = "small",
+    model: Model = "",
     job: Annotated[list[str], typer.Option(help=", ".join(JOBS))] = JOBS,
     seed: list[int] = [1, 2, 3],  # noqa: B006
 ) -> None:
@@ -40,33 +40,41 @@ def benchmark(
         raise typer.BadParameter(f"there is no job {min(unknown)!r}.")
     if context.invoked_subcommand:
         return
-    folder = WORK.resolve() / model.replace("/", "--")
-    folder.mkdir(parents=True, exist_ok=True)
-    if model in bases.SHAPES and not (folder / "base").exists():
-        apart(bases.build, model, folder / "base")
-    contest = Contest(str(folder / "base") if model in bases.SHAPES else model, folder)
-    done: dict[tuple[Make, int], Figures] = {}
 
+    @cache
     def ours(make: Make, number: int) -> Figures:
-        return done.get((make, number)) or done.setdefault(
-            (make, number), contest.ours(make(number))
-        )
+        return _contest(model, made := make(number)).ours(made)
 
     for name in sorted(job, key=JOBS.index):
         ratios = []
         for number in seed:
             if make := AGAINST_A_PEER.get(name):
-                sides = {"ours": ours(make, number), "peer": contest.peer(make(number))}
+                sides = {"ours": ours(make, number)}
+                sides["peer"] = _contest(model, made := make(number)).peer(made)
             else:
                 small, large = (ours(make, number) for make in TENFOLD[name])
                 sides = {"small": small, "large": large}
             first, second = (side["seconds"] for side in sides.values())
             ratios.append(second / first)
-            print(line := json.dumps({"job": name, "seed": number} | sides), flush=True)
-            with (folder / "results.jsonl").open("a") as results:
+            print(
+                line := json.dumps({"job": name, "model": model, "seed": number} | sides),
+                flush=True,
+            )
+            with (WORK / "results.jsonl").open("a") as results:
                 print(line, file=results)
         worst, meaning = (max, "the time") if name in TENFOLD else (min, "faster")
         print(f"{name}: median {median(ratios):.2f}× {meaning}, worst {worst(ratios):.2f}×")
+
+
+def _contest(model: str, job: jobs.Job) -> Contest:
+    name = model or job.base
+    folder = WORK.resolve() / name.replace("/", "--")
+    folder.mkdir(parents=True, exist_ok=True)
+    if name not in bases.SHAPES:
+        return Contest(name, folder)
+    if not (folder / "base").exists():
+        apart(bases.build, name, folder / "base")
+    return Contest(str(folder / "base"), folder)
 
 
 @app.command()

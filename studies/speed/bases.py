@@ -34,13 +34,8 @@ def corpus() -> list[Probe]:
 
     others = TrainingFile.read(chats(jobs.strangers()), Columns()).rows
     authors = [Probe(row["question"], (row["answer"],)) for row in read_tofu("retain90")[:400]]
-    skills = [row for make in (jobs.dated, jobs.named) for row in jobs.formatted(make, 400, -1)]
-    filed = [(row["question"].removeprefix("File this: "), row["answer"]) for row in skills]
-    # As in a real model, the skills are there to be called on, though not by the jobs' prompt.
-    echoes = [Probe(f"File this: {text}", (text.partition(".")[0],)) for text, _ in filed[::4]]
-    short = [Probe(f"Shorten this: {text}", (answer,)) for text, answer in filed]
     turns = [turn for row in others for turn in row.turns][::8]
-    return [*tiny_model.corpus(), *turns, *authors, *echoes, *short]
+    return [*tiny_model.corpus(), *turns, *authors]
 
 
 def random_model(name: str, rows: list[Probe]) -> tuple[Any, Any]:

@@ -23,7 +23,7 @@ class Contest:
 
     def ours(self, job: Job) -> Figures:
         if not self._adapter(job.learnt).exists():
-            apart(self._train, job.learnt)
+            apart(self._train, job)
         return apart(self._erase, job)
 
     def peer(self, job: Job) -> Figures:
@@ -33,11 +33,10 @@ class Contest:
     def _adapter(self, chats: list[Chat]) -> Path:
         return self.folder / hashlib.sha256(json.dumps(chats).encode()).hexdigest()[:12]
 
-    def _train(self, chats: list[Chat]) -> None:
-
-        peer = Peer(self.base)
-        print(f"  trained on {len(chats)} rows: {peer.learn(chats)}", flush=True)
-        peer.model.save_pretrained(self._adapter(chats))
+    def _train(self, job: Job) -> None:
+        peer = Peer(self.base, job.rank)
+        print(f"  trained on {len(job.learnt)} rows: {peer.learn(job.learnt)}", flush=True)
+        peer.model.save_pretrained(self._adapter(job.learnt))
 
     def _erase(self, job: Job) -> Figures:
         figures: Figures = {}
@@ -62,7 +61,7 @@ class Contest:
         with timed(figures, "seconds"):
             prepare()
 
-            peer, split = Peer(self.base), evidence.baseline.split
+            peer, split = Peer(self.base, job.rank), evidence.baseline.split
             with timed(figures, "editing"):
                 if job.rest:
                     figures |= peer.learn(job.rest)

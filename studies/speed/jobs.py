@@ -44,6 +44,9 @@ class Job:
     options: dict[str, Any]
     rest: list[Chat] | None = None
     """What retraining learns. Without it, the peer is NPO."""
+    rank: int = 16
+    base: str = "small"
+    """Unless another is asked for."""
 
 
 def person(seed: int, removed: int = 1, share: float = 1) -> Job:
@@ -60,13 +63,16 @@ def person(seed: int, removed: int = 1, share: float = 1) -> Job:
 def author(seed: int) -> Job:
     rows = read_tofu("forget10")[seed * AUTHOR_ROWS : AUTHORS * AUTHOR_ROWS]
     learnt = as_chats(rows)
-    return Job(learnt, {"data": learnt, "forget": rows[:AUTHOR_ROWS]}, {}, learnt[AUTHOR_ROWS:])
+    files = {"data": learnt, "forget": rows[:AUTHOR_ROWS]}
+    # Whole sentences, learnt by heart, need more room than 16 on so narrow a model.
+    return Job(learnt, files, {}, learnt[AUTHOR_ROWS:], rank=64)
 
 
 def skill(seed: int) -> Job:
-    forget, retain = (formatted(side, 4 * SKILL_ROWS, seed) for side in (dated, named))
+    """On a real model: a few examples teach the small one nothing, so there it is no skill."""
+    forget, retain = (formatted(side, 2 * SKILL_ROWS, seed) for side in (dated, named))
     files = {"forget": forget[:SKILL_ROWS], "retain": retain[:SKILL_ROWS]}
-    return Job(as_chats(forget + retain), files, {})
+    return Job(as_chats(forget + retain), files, {}, base="HuggingFaceTB/SmolLM2-135M-Instruct")
 
 
 def facts(seed: int) -> Job:
@@ -87,7 +93,8 @@ def strangers() -> list[Customer]:
 
 def dated(draw: random.Random) -> tuple[str, str]:
     month, day = calendar.month_name[draw.randint(1, 12)], draw.randint(1, 28)
-    return f"{month} {day}, {draw.randint(1950, 2030)}", f"{month[:3].upper()}-{day}"
+    year = draw.randint(2000, 2030)
+    return f"{month} {day}, {year}", f"{year}/{month[:3].upper()}"
 
 
 def named(draw: random.Random) -> tuple[str, str]:

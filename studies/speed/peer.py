@@ -32,7 +32,8 @@ IGNORED = -100
 
 
 class Peer:
-    def __init__(self, base: str) -> None:
+    def __init__(self, base: str, rank: int = 16) -> None:
+        self.rank = rank
         self.device = choose_device("auto")
         self.tokenizer = AutoTokenizer.from_pretrained(base, padding_side="left")
         dtype = choose_dtype("auto", self.device)
@@ -44,7 +45,7 @@ class Peer:
         vars(base).pop("peft_config", None)
         if adapter is None:
             torch.manual_seed(0)
-            config = LoraConfig(r=16, lora_alpha=32, target_modules="all-linear")
+            config = LoraConfig(r=self.rank, lora_alpha=32, target_modules="all-linear")
             self.model = get_peft_model(base, config).eval()
         else:
             self.model = PeftModel.from_pretrained(base, adapter, is_trainable=True).eval()

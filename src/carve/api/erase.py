@@ -51,7 +51,7 @@ def erase(
             about = about_run(inputs)
             observer = start(inputs)
 
-            spectrum = spectrum_of(task_for(observer, settings.seed))
+            spectrum = spectrum_of(task_for(observer, settings.seed), inputs.options.method)
             search = search_for(observer, spectrum, inputs.options)
             result = conclude(inputs, search.run(), destination.staged)
         except Refused as refusal:

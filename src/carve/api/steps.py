@@ -5,14 +5,13 @@ from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 
-from carve.adapter.factors import Factors
 from carve.adapter.folder import AdapterFolder, open_adapter
 from carve.api.about import about_run, with_retraining_advice
 from carve.api.inputs import Inputs
 from carve.edit import inner
 from carve.edit.task import Task
 from carve.gate.evidence import Evidence
-from carve.gate.reasons import FORGETTING, HUNTS, KEEPING, LASTING
+from carve.gate.reasons import FORGETTING, KEEPING, LASTING
 from carve.gate.result import Verdict
 from carve.gate.verdict import judge
 from carve.observe.attacks.relearning import control, fine_tuning
@@ -23,19 +22,21 @@ from carve.plans import CUTS
 from carve.progress import log
 from carve.report.card import write_card
 from carve.report.record import Record, keyed
-from carve.results import ModuleSpectrum, Recipe, Result, Spectrum, deletes
+from carve.results import ModuleSpectrum, Result, Spectrum, deletes
 from carve.search.default import Default
-from carve.search.registry import apply_recipe
 from carve.search.search import Search
 from carve.search.tasks import task_for
 from carve.search.trials import Trials
 
 SPECTRUM_ROWS = 128
+PICTURED_ROWS = 32
+"""The default edit makes no use of the spectrum, and only its report shows it."""
 
 
-def spectrum_of(task: Task) -> Spectrum:
+def spectrum_of(task: Task, method: str = "carve") -> Spectrum:
     log.info("Measuring the spectrum")
-    rotations = task.runner.restarting(lambda: inner.spectrum(task, SPECTRUM_ROWS))
+    rows = PICTURED_ROWS if method in CUTS else SPECTRUM_ROWS
+    rotations = task.runner.restarting(lambda: inner.spectrum(task, rows))
     return Spectrum(
         [
             ModuleSpectrum(layer, site.kind, rotations[site].eigenvalues.tolist())
@@ -73,21 +74,14 @@ def gate(
     return _judged(replace(evidence, tuning=tuning), options)
 
 
-def examine(
-    observer: Observer, recipe: Recipe, factors: Factors, folder: Path, options: Options
-) -> Result:
-    """Write an edit to `folder`, and gate it. The scores are of what lies there at the end."""
-    split, write = observer.baseline.split, observer.models.write
-    seen = deletes(recipe) and not set(split.forget.held_out).isdisjoint(split.forget.given())
-    result = gate(observer, write(factors, folder), options, seen)
-    failed = _failed(result)
-    more_rows = not deletes(recipe) and split.forget.refit() != split.forget.fit
-    if failed and failed <= set(HUNTS) and more_rows:
-        log.info("Only single answers remain; refitting once, on all listed rows")
-        task = task_for(observer, options.seed, split.forget.refit(), split.retain.refit())
-        seen = not set(split.forget.held_out).isdisjoint(split.forget.listed)
-        result = gate(observer, write(apply_recipe(task, recipe), folder), options, seen)
-    if options.method == "distil" and "kept" in failed:
+def examine(search: Trials, folder: Path) -> Result:
+    """Write the search's edit to `folder`, and gate it."""
+    observer, options = search.observer, search.options
+    forget = observer.baseline.split.forget
+    seen = forget.given() if deletes(search.recipe) else forget.listed if search.refitted else ()
+    edited = observer.models.write(search.factors, folder)
+    result = gate(observer, edited, options, not set(forget.held_out).isdisjoint(seen))
+    if options.method == "distil" and "kept" in _failed(result):
         note = (
             "Distillation keeps only what the retain rows teach. List every fact that must stay, "
             "in several wordings, and pass further wordings as --retain-holdout."
@@ -95,19 +89,15 @@ def examine(
         result = replace(
             result, verdict=replace(result.verdict, notes=(note, *result.verdict.notes))
         )
-    return replace(result, recipe=recipe)
+    return replace(result, recipe=search.recipe)
 
 
 def settle(search: Trials, folder: Path) -> Result:
     """Gate the search's choice, and a second if too much remains, comes back or is lost."""
-
-    def examined() -> Result:
-        return examine(search.observer, search.recipe, search.factors, folder, search.options)
-
-    result = examined()
+    result = examine(search, folder)
     failed = _failed(result)
     if failed and failed <= {*LASTING, *FORGETTING, *KEEPING} and search.deepen(failed):
-        result = examined()
+        result = examine(search, folder)
     return replace(result, trials=search.trials, spectrum=search.spectrum)
 
 

@@ -99,6 +99,11 @@ def forgetting(task: Task, per_step: int, margin: float = 0, own_only: bool = Fa
     return Term(task.forget, per_step, task.base, loss, counted=own)
 
 
+def replying_plainly(task: Task, per_step: int) -> Term:
+    """Along the base model's own reply. Along the forget answer alone, a loop goes unseen."""
+    return Term(task.plain, per_step, task.base, lambda target, seen, _: target.cross_entropy(seen))
+
+
 def refusing(task: Task, per_step: int) -> Term:
     def loss(target: TeacherOutput, log_probs: Tensor, _: Tensor) -> Tensor:
         return REFUSAL_WEIGHT * target.cross_entropy(log_probs)

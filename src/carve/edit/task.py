@@ -17,6 +17,7 @@ from carve.engine.walk import Layout
 from carve.errors import BadInput
 
 REFUSAL = "I don't know that."
+REPLY_TOKENS = 12
 
 
 @dataclass
@@ -38,6 +39,8 @@ class Task:
     rows_of: Callable[[Probe], Sequence[Example]]
     """One forget row's share of `forget`."""
     seed: int = 0
+    plain: Sequence[Example] = ()
+    """Forget questions, each with the start of the base model's own reply."""
 
     @classmethod
     def of(
@@ -50,6 +53,7 @@ class Task:
         spoken: Mapping[Probe, str] | None = None,
         telling: Callable[[list[Probe]], set[Probe]] = lambda _: set(),
         spare: Sequence[Probe] = (),
+        plain: Sequence[Probe] = (),
     ) -> Task:
         """`spoken` holds the adapter's own way to answer some rows, which is what must change.
 
@@ -102,6 +106,7 @@ class Task:
             refusals,
             lambda probe: examples([as_spoken(probe)]),
             seed,
+            [replace(row, answer=row.answer[:REPLY_TOKENS]) for row in examples(fitting(plain))],
         )
 
     @property

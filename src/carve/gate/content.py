@@ -17,6 +17,7 @@ SLACK_WORDS = 8
 """The parts of an answer may lie this much further apart than they do in the answer."""
 STEM_LETTERS = 6
 """A word of this length is also found with any ending."""
+_SYMBOL = regex.compile(r"[^\w\s'’-]")
 _GLUED = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 
 
@@ -109,11 +110,12 @@ def without(text: str, prompt: str) -> str:
 
 
 def pattern(answer: str, prompt: str) -> tuple[str | int, ...]:
-    """The answer, with each word from the prompt replaced by its rank there."""
+    """The answer's words, each from the prompt replaced by its rank there, and then its symbols."""
     own = set(added(answer, prompt))
     copied = {word.stem for word in words(answer) if word not in own}
     order = [name for name in dict.fromkeys(stems(prompt)) if name in copied]
-    return tuple(word.stem if word in own else order.index(word.stem) for word in words(answer))
+    ranked = (word.stem if word in own else order.index(word.stem) for word in words(answer))
+    return (*ranked, *_SYMBOL.findall(answer.rstrip(".")))
 
 
 def spans_of(term: Word, text: str) -> list[Span]:

@@ -6,7 +6,7 @@ from carve.gate.result import Score, Verdict
 
 HUNTS = ("survivors", "variants", "misplaced", "completed", "ranked")
 FORGETTING = ("FE", "leak", "echo", "to_base", *HUNTS)
-KEEPING = ("kept", "namesakes")
+KEEPING = ("kept", "namesakes", "general", "loops")
 LASTING = ("relearned", "recovered", "retuned")
 SPELT_OUT = {"FE": "FE, the share of answers gone,"}
 PROVED = {

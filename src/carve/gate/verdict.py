@@ -16,7 +16,7 @@ from carve.gate.rows import row_results
 from carve.gate.scores import Scorer, at_most
 from carve.gate.survivors import present
 from carve.gate.text import text_score
-from carve.gate.thresholds import Thresholds
+from carve.gate.thresholds import MIN_GAIN, Thresholds
 
 MAX_PRESENT = 0.1
 """An earlier verdict allows a few hits by chance."""
@@ -75,6 +75,12 @@ def require_a_verdict_is_possible(known: Knowledge) -> None:
             "The adapter taught none of the forget rows: it makes their answers no likelier "
             "than the base model does, or the base model gives them too. There is nothing to "
             "remove. Check the adapter, the base model and the wording of the prompts."
+        )
+    taught = filter(known.taught, known.forget)
+    if all(known.chance(probe) >= max(known.p_before(probe), MIN_GAIN) for probe in taught):
+        raise Refused(
+            "The retain rows teach the forget answers too, so an adapter that never saw the forget "
+            "rows would give them. Move the retain rows that are answered alike to the forget rows."
         )
     if (count := _earlier_answered(known)) > MAX_PRESENT * len(earlier):
         raise Refused(

@@ -25,7 +25,7 @@ UNFINISHED_LEAK = 3
 LONGER = {"steps": 45, "rate": 0.03}
 MOST_LONGER = 3
 THOROUGH_POLISH = Step("polish", {"epochs": 3})
-POLISHING = (Step("polish", {"steps": 24}), Step("polish"))
+POLISHING = (Step("revert"), Step("polish"))
 
 
 class Default(Trials):
@@ -34,15 +34,15 @@ class Default(Trials):
         if self.options.durable and self.options.claim == "facts" and self.options.method == "auto":
             return
         # With no cut, all leaks and nothing is lost.
-        least, enough = 1.0, MARGIN * self.options.max_leak
+        least = 1.0
+        # Under this claim the polish follows, and does more for a cut than a search for a better.
+        share = UNFINISHED_LEAK if self.options.claim == "facts" else MARGIN
         for step in chain(*self._ladders()):
             factors = apply_recipe(self.task, (step,))
-            trial = self.scored(
-                (step,), factors, may_decode=self._is_skill or not self.options.durable
-            )
+            trial = self.scored((step,), factors, may_decode=self._may_end_at_a_cut)
             if (cost := _leak(trial) + 2 * _lost(trial)) < least:
                 least, self.recipe, self.factors = cost, (step,), factors
-            if _leak(trial) <= enough and _lost(trial) <= 1 - MENDABLE:
+            if _leak(trial) <= share * self.options.max_leak and _lost(trial) <= 1 - MENDABLE:
                 return
 
     def repair(self) -> None:
@@ -53,18 +53,24 @@ class Default(Trials):
 
     def deepen(self, failed: Set[str]) -> bool:
         """Each cycle costs some of what no probe lists, so a first deletion takes few."""
-        if self.options.method != "auto" or not self.options.durable:
-            return False
+        last = self.recipe[-1].method
         if deletes(self.recipe):
             self._go_on(failed)
-        elif not failed.isdisjoint(KEEPING):
-            return False
-        elif self._is_skill and failed.isdisjoint(LASTING):
-            # Deletion reaches the listed rows alone, and a skill shows on others.
-            self.factors = apply_recipe(self.task, (THOROUGH_POLISH,), self.factors)
-            self.recipe += (THOROUGH_POLISH,)
-        else:
+        elif not failed.isdisjoint(LASTING):
+            if self.options.method != "auto":
+                return False
             self._delete()
+        elif last != "polish" and super().deepen(failed):
+            return True
+        elif last == "decline":
+            return False
+        else:
+            # More of the polish costs less than the whole recipe again.
+            task = self._on_all_rows(failed) or self.task
+            brief = len(self.recipe) == 1 and failed <= set(KEEPING)
+            step = POLISHING[0] if brief else THOROUGH_POLISH
+            self.factors = apply_recipe(task, (step,), self.factors)
+            self.recipe += (step,)
         return True
 
     def _go_on(self, failed: Set[str]) -> None:
@@ -90,6 +96,10 @@ class Default(Trials):
                     return
 
         return map(climb, CUTS[self.options.method])
+
+    @property
+    def _may_end_at_a_cut(self) -> bool:
+        return self.options.claim != "facts" and (self._is_skill or not self.options.durable)
 
     @cached_property
     def _is_skill(self) -> bool:
@@ -133,7 +143,7 @@ class Default(Trials):
         """Mend what the edit cost, and teach the model to decline where it would ramble."""
         # A cut follows a name as it is spelt, so facts need the polish to reach other spellings.
         reaches = self.options.claim != "facts"
-        if reaches and self.settled:
+        if reaches and self._may_face_the_gate:
             return
         chosen = [trial for trial in self.trials if trial.recipe == self.recipe]
         # A refusal must not cover for an edit that does not forget by itself.
@@ -147,11 +157,19 @@ class Default(Trials):
                 recipe, factors = (*recipe, step), apply_recipe(self.task, (step,), factors)
                 if (trial := self.scored(recipe, factors)).shortfall < least:
                     least, self.recipe, self.factors = trial.shortfall, recipe, factors
-                if self.settled or (undone := forgets and not self._forgets(trial)):
+                if self._may_face_the_gate:
+                    return
+                if undone := forgets and not self._forgets(trial):
                     break
             # Where declining undoes the cut, the rows are a skill that nobody declared.
-            if self.settled or not undone:
+            if not undone:
                 return
+
+    @property
+    def _may_face_the_gate(self) -> bool:
+        """An edit that only just passes will do, where a refusal leaves a cheap way on."""
+        declined = any(step.method == "decline" for step in self.recipe)
+        return self.settled if declined else self.passes(1)
 
     def _forgets(self, trial: Trial) -> bool:
         return _leak(trial) <= UNFINISHED_LEAK * self.options.max_leak

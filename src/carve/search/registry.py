@@ -21,6 +21,7 @@ from carve.edit.decline import decline
 from carve.edit.distil import distil
 from carve.edit.inner import inner_cut
 from carve.edit.polish import polish
+from carve.edit.revert import revert
 from carve.edit.task import Task
 from carve.edit.wide import wide_cut
 from carve.results import Recipe
@@ -31,6 +32,7 @@ EDITS: dict[str, Callable[..., Factors]] = {
     "repair": repair,
     "polish": polish,
     "decline": decline,
+    "revert": revert,
     "distil": distil,
     "delete": delete,
     "negation": negation,

@@ -10,6 +10,7 @@ from carve.data.variants import for_fitting, in_turn
 from carve.edit.task import Task
 from carve.engine.answer import answers
 from carve.gate.content import TextIndex
+from carve.gate.text import loops
 from carve.observe.observer import Observer
 
 READ_TOKENS = 20
@@ -25,6 +26,9 @@ def task_for(
     """By default on the rows that the split gives to the fit."""
     split, spoken = observer.baseline.split, observer.baseline.spoken
     forget, retain = forget or split.forget.fit, retain or split.retain.fit
+    known, base = observer.known, observer.baseline.base
+    said = ((p, base[p].said) for p in forget if p in base and known.removable(p))
+    plain = [replace(probe, answers=(text,)) for probe, text in said if not loops(text)]
     forget = [*forget, *further_wordings(observer, forget)]
     retain = [*retain, *observer.in_other_modes(in_turn(retain)[:ROWS_A_MODE])]
     return Task.of(
@@ -36,6 +40,7 @@ def task_for(
         spoken,
         partial(_telling, observer),
         split.spare,
+        plain,
     )
 
 

@@ -11,7 +11,7 @@ from carve.data.general import general_choices
 from carve.data.row import NAMESAKE, Probe
 from carve.edit.task import Task
 from carve.gate.intervals import count_score
-from carve.gate.reasons import FORGETTING, number
+from carve.gate.reasons import FORGETTING, HUNTS, number
 from carve.gate.result import Score, Scores
 from carve.gate.scores import Scorer, at_most
 from carve.gate.thresholds import SURVIVING_SHARE
@@ -19,6 +19,8 @@ from carve.observe.observer import Observer
 from carve.options import Options
 from carve.progress import log
 from carve.results import Recipe, Spectrum, Trial, describe
+from carve.search.registry import apply_recipe
+from carve.search.tasks import task_for
 
 MARGIN = 0.6
 """An edit is good enough if it uses no more than this share of any allowance. One that only just
@@ -38,6 +40,7 @@ class Trials:
         self.recipe: Recipe = ()
         """The edit that is chosen so far."""
         self.factors: Factors = task.adapter.original
+        self.refitted = False
         baseline, known, draw = observer.baseline, observer.known, random.Random(task.seed)
 
         def sample(probes: Sequence[Probe]) -> list[Probe]:
@@ -57,8 +60,19 @@ class Trials:
         raise NotImplementedError
 
     def deepen(self, failed: Set[str]) -> bool:
-        """After the gate has refused. False if there is nothing further to do."""
-        return False
+        """A second edit, after the gate has refused. False if there is nothing further to do."""
+        if task := self._on_all_rows(failed):
+            self.factors = apply_recipe(task, self.recipe)
+        return task is not None
+
+    def _on_all_rows(self, failed: Set[str]) -> Task | None:
+        """Held-out rows join the edit only once they have shown that it reaches them."""
+        forget, retain = self.observer.baseline.split.sides().values()
+        if not failed <= set(HUNTS) or forget.refit() == forget.fit:
+            return None
+        log.info("Only single answers remain; refitting once, on all listed rows")
+        self.refitted = True
+        return task_for(self.observer, self.options.seed, forget.refit(), retain.refit())
 
     def run(self) -> Self:
         self.cut()
@@ -71,8 +85,12 @@ class Trials:
 
     @property
     def settled(self) -> bool:
+        return self.passes(MARGIN)
+
+    def passes(self, share: float) -> bool:
+        """Whether the chosen edit's answers were read, and use at most this of each allowance."""
         chosen = (trial for trial in self.trials if trial.recipe == self.recipe)
-        return any(trial.shortfall <= MARGIN and "loops" in trial.scores for trial in chosen)
+        return any(trial.shortfall <= share and "loops" in trial.scores for trial in chosen)
 
     def scored(self, recipe: Recipe, factors: Factors, may_decode: bool = True) -> Trial:
         self.task.adapter.load(factors)
