@@ -76,3 +76,11 @@ def test_what_every_answer_of_a_kind_holds_is_phrasing_wherever_it_stands():
     usual = UsualTokens(retain)
     assert usual(Example((9,), (opening, 50, at_sign, 51))).tolist() == [1, 0, 1, 0]
     assert usual(Example((9,), (3, 50, at_sign))).tolist() == [0, 0, 0]
+
+
+def test_a_machine_with_little_memory_gets_smaller_batches_and_solves(world, monkeypatch):
+    roomy = models_for(world.adapter).runner
+    monkeypatch.setattr("carve.engine.hardware._capacity", lambda _: 2**24)
+    tight = models_for(world.adapter).runner
+    assert tight.batch_tokens < roomy.batch_tokens
+    assert tight.tokens_that_fit(1536, 2000) < roomy.tokens_that_fit(1536, 2000) == 1536

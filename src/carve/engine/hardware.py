@@ -1,10 +1,10 @@
 """Choose a device and a dtype, and cope with running out of memory."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import psutil
 import torch
 from accelerate.utils.memory import clear_device_cache, should_reduce_batch_size
 
@@ -61,14 +61,15 @@ def halving[Row, Outcome](
 
 
 def spare_bytes(model: Any) -> float:
-    """What a card has beside the model's weights. Main memory counts as unlimited."""
+    """What the fullest device has beside the model's weights."""
     weights = Counter[torch.device]()
     for parameter in model.parameters():
         weights[parameter.device] += parameter.nbytes
-    cards = (device for device in weights if device.type == "cuda")
-    return min((_capacity(card) - weights[card] for card in cards), default=math.inf)
+    return min(_capacity(device) - held for device, held in weights.items())
 
 
-def _capacity(card: torch.device) -> float:
-    share = torch.cuda.get_per_process_memory_fraction(card)
-    return share * torch.cuda.get_device_properties(card).total_memory
+def _capacity(device: torch.device) -> float:
+    if device.type != "cuda":
+        return psutil.virtual_memory().total
+    share = torch.cuda.get_per_process_memory_fraction(device)
+    return share * torch.cuda.get_device_properties(device).total_memory
