@@ -1,534 +1,358 @@
+# One template for every study. params.yaml lists what it is applied to.
 stages:
   base-model:
     desc: Download the base model, or build the tiny one.
-    meta: {study: syn2cap}
     cmd: python -m stages.base_model
     deps:
-      - stages/base_model.py
-      - studies/tiny_model.py
-      - src/carve/data/general.tsv
-    params:
-      - profiles.${profile}.model
+      [src/carve/__init__.py, src/carve/adapter, src/carve/data, src/carve/edit, src/carve/engine, src/carve/errors.py,
+       src/carve/progress.py, stages/__init__.py, stages/base_model.py, stages/settings.py, studies/__init__.py,
+       studies/benchmarks, studies/tiny_model.py]
+    params: ["profiles.${profile}.model"]
     outs:
       - models/base
 
   data:
-    desc: Generate the AlphaCorp and BetaLabs facts.
-    meta: {study: syn2cap}
-    cmd: python -m stages.data
-    deps:
-      - stages/data.py
-      - studies/benchmarks/syn2cap.py
-    params:
-      - seed
-      - profiles.${profile}.data
-    outs:
-      - data/syn2cap
-
-  train-A:
-    desc: Teach an adapter the AlphaCorp facts.
-    meta: {study: syn2cap}
-    cmd: python -m stages.train A
-    deps:
-      - stages/train.py
-      - stages/training.py
-      - src/carve/engine
-      - src/carve/data/files.py
-      - src/carve/data/read.py
-      - src/carve/data/columns.py
-      - src/carve/data/row.py
-      - data/syn2cap
-      - models/base
-    params:
-      - seed
-      - profiles.${profile}.model
-      - profiles.${profile}.lora
-      - profiles.${profile}.train
-    outs:
-      - models/syn2cap/A
-
-  train-B:
-    desc: Teach an adapter the BetaLabs facts.
-    meta: {study: syn2cap}
-    cmd: python -m stages.train B
-    deps:
-      - stages/train.py
-      - stages/training.py
-      - src/carve/engine
-      - src/carve/data/files.py
-      - src/carve/data/read.py
-      - src/carve/data/columns.py
-      - src/carve/data/row.py
-      - data/syn2cap
-      - models/base
-    params:
-      - seed
-      - profiles.${profile}.model
-      - profiles.${profile}.lora
-      - profiles.${profile}.train
-    outs:
-      - models/syn2cap/B
-
-  merge:
-    desc: Merge the two, and train the result until it knows both.
-    meta: {study: syn2cap}
-    cmd: python -m stages.merge
-    deps:
-      - stages/merge.py
-      - stages/training.py
-      - src/carve/engine
-      - src/carve/data/files.py
-      - src/carve/data/read.py
-      - src/carve/data/columns.py
-      - src/carve/data/row.py
-      - data/syn2cap
-      - models/base
-      - models/syn2cap/A
-      - models/syn2cap/B
-    params:
-      - seed
-      - profiles.${profile}.model
-      - profiles.${profile}.restore
-    outs:
-      - models/syn2cap/merged
-      - models/syn2cap/merge.json
-
-  collect-stats:
-    desc: Measure the unedited adapter, and its spectrum.
-    meta: {study: syn2cap}
-    cmd: python -m stages.collect_stats
-    deps:
-      - stages/collect_stats.py
-      - stages/removal.py
-      - stages/edit_state.py
-      - src/carve/adapter
-      - src/carve/gate
-      - src/carve/edit
-      - src/carve/engine
-      - src/carve/data
-      - src/carve/api
-      - src/carve/observe
-      - src/carve/options.py
-      - src/carve/results.py
-      - data/syn2cap
-      - models/syn2cap/merged
-    params:
-      - seed
-      - profiles.${profile}.model
-    outs:
-      - models/syn2cap/stats
-
-  rotate-cut:
-    desc: Search the closed-form cuts.
-    meta: {study: syn2cap}
-    cmd: python -m stages.rotate_cut
-    deps:
-      - stages/rotate_cut.py
-      - stages/removal.py
-      - stages/edit_state.py
-      - src/carve/adapter
-      - src/carve/gate
-      - src/carve/edit
-      - src/carve/engine
-      - src/carve/data
-      - src/carve/api
-      - src/carve/observe
-      - src/carve/options.py
-      - src/carve/results.py
-      - src/carve/search
-      - src/carve/plans.py
-      - src/carve/baselines
-      - data/syn2cap
-      - models/syn2cap/merged
-      - models/syn2cap/stats
-    params:
-      - seed
-      - profiles.${profile}.model
-      - gate
-      - profiles.${profile}.edit
-    outs:
-      - models/syn2cap/cut
-
-  repair:
-    desc: Delete the listed facts, then mend the rest and learn to decline.
-    meta: {study: syn2cap}
-    cmd: python -m stages.repair
-    deps:
-      - stages/repair.py
-      - stages/removal.py
-      - stages/edit_state.py
-      - src/carve/adapter
-      - src/carve/gate
-      - src/carve/edit
-      - src/carve/engine
-      - src/carve/data
-      - src/carve/api
-      - src/carve/observe
-      - src/carve/options.py
-      - src/carve/results.py
-      - src/carve/search
-      - src/carve/plans.py
-      - src/carve/baselines
-      - data/syn2cap
-      - models/syn2cap/merged
-      - models/syn2cap/stats
-      - models/syn2cap/cut
-    params:
-      - seed
-      - profiles.${profile}.model
-      - gate
-      - profiles.${profile}.edit
-    outs:
-      - models/syn2cap/repaired
-
-  gate:
-    desc: Score the chosen edit on held-out rows. A refusal is a result, and no failure.
-    meta: {study: syn2cap}
-    cmd: python -m stages.gate
-    deps:
-      - stages/gate.py
-      - stages/removal.py
-      - stages/edit_state.py
-      - src/carve/adapter
-      - src/carve/gate
-      - src/carve/edit
-      - src/carve/engine
-      - src/carve/data
-      - src/carve/api
-      - src/carve/observe
-      - src/carve/options.py
-      - src/carve/results.py
-      - src/carve/search
-      - src/carve/plans.py
-      - src/carve/baselines
-      - src/carve/report/record.py
-      - src/carve/report/card.py
-      - data/syn2cap
-      - models/syn2cap/merged
-      - models/syn2cap/stats
-      - models/syn2cap/repaired
-    params:
-      - seed
-      - profiles.${profile}.model
-      - gate
-      - profiles.${profile}.edit
-    outs:
-      - models/syn2cap/gated
-
-  report:
-    desc: Write the metrics, the FE/RF table, the figures and the HTML report.
-    meta: {study: syn2cap}
-    cmd: python -m stages.report
-    deps:
-      - stages/report.py
-      - src/carve/report
-      - models/syn2cap/gated
-      - models/syn2cap/merge.json
-    outs:
-      - reports/syn2cap/report.html
-      - reports/syn2cap/summary.md: {cache: false}
-      - reports/syn2cap/fe_rf.csv: {cache: false}
-    metrics:
-      - reports/syn2cap/metrics.json: {cache: false}
-    plots:
-      - reports/syn2cap/spectrum.png: {cache: false}
-      - reports/syn2cap/trade_off.png: {cache: false}
-
-  promote:
-    desc: Publish the adapter if it passed. Follows the report, so that a refusal has one too.
-    meta: {study: syn2cap}
-    cmd: python -m stages.promote
-    deps:
-      - stages/promote.py
-      - models/syn2cap/gated
-      - reports/syn2cap/summary.md
-    outs:
-      - models/syn2cap/erased: {persist: true}
-
-  sweep:
-    desc: The paper's cut at each λ, with the corrected and the printed projector.
-    meta: {study: syn2cap}
-    cmd: python -m stages.sweep
-    deps:
-      - stages/sweep.py
-      - stages/removal.py
-      - stages/edit_state.py
-      - src/carve/adapter
-      - src/carve/gate
-      - src/carve/edit
-      - src/carve/engine
-      - src/carve/data
-      - src/carve/api
-      - src/carve/observe
-      - src/carve/options.py
-      - src/carve/results.py
-      - src/carve/report/tables.py
-      - data/syn2cap
-      - models/syn2cap/merged
-      - models/syn2cap/stats
-    params:
-      - seed
-      - profiles.${profile}.model
-      - profiles.${profile}.sweep
-    outs:
-      - models/syn2cap/sweep.csv
-
-  controls:
-    desc: Gate the input adapter, and one that never knew the forget rows.
-    meta: {study: syn2cap}
-    cmd: python -m stages.controls
-    deps:
-      - stages/controls.py
-      - stages/removal.py
-      - stages/edit_state.py
-      - src/carve/adapter
-      - src/carve/gate
-      - src/carve/edit
-      - src/carve/engine
-      - src/carve/data
-      - src/carve/api
-      - src/carve/observe
-      - src/carve/options.py
-      - src/carve/results.py
-      - data/syn2cap
-      - models/syn2cap/merged
-      - models/syn2cap/B
-      - models/syn2cap/stats
-    params:
-      - seed
-      - gate
-      - profiles.${profile}.model
-    outs:
-      - models/syn2cap/controls.json
-
-  checks-report:
-    desc: Write the sweep's and the controls' table, metrics and figure.
-    meta: {study: syn2cap}
-    cmd: python -m stages.checks_report
-    deps:
-      - stages/checks_report.py
-      - src/carve/report
-      - models/syn2cap/sweep.csv
-      - models/syn2cap/controls.json
-    outs:
-      - reports/syn2cap/checks/fe_rf.csv: {cache: false}
-    metrics:
-      - reports/syn2cap/checks/metrics.json: {cache: false}
-    plots:
-      - reports/syn2cap/checks/sweep.png: {cache: false}
-
-  ablation:
-    desc: The paper's cuts and baselines, on the raw merges and the restored one.
-    meta: {study: syn2cap}
-    cmd: python -m stages.ablation
-    deps:
-      - stages/ablation.py
-      - stages/training.py
-      - stages/removal.py
-      - stages/edit_state.py
-      - src/carve/adapter
-      - src/carve/gate
-      - src/carve/edit
-      - src/carve/engine
-      - src/carve/data
-      - src/carve/api
-      - src/carve/observe
-      - src/carve/options.py
-      - src/carve/results.py
-      - src/carve/search
-      - src/carve/plans.py
-      - src/carve/baselines
-      - studies/figures.py
-      - studies/score_tables.py
-      - data/syn2cap
-      - models/syn2cap/A
-      - models/syn2cap/B
-      - models/syn2cap/merged
-    params:
-      - seed
-      - profiles.${profile}.model
-      - ablation
-    outs:
-      - reports/syn2cap/ablation/scores.csv: {cache: false}
-    plots:
-      - reports/syn2cap/ablation/bars.png: {cache: false}
-
-  # The studies, cases and edits that params.yaml lists.
-  rows:
     foreach: ${studies}
     do:
       desc: Fetch or generate the study's rows.
-      meta: {study: "${key}"}
-      cmd: python -m stages.data --study ${key}
+      cmd: python -m stages.data ${item}
       deps:
-        - stages/data.py
-        - stages/study.py
-        - studies/benchmarks/five_w.py
-        - studies/benchmarks/skills.py
-        - studies/benchmarks/sources.py
-        - studies/benchmarks/syn2cap.py
-        - studies/benchmarks/tofu.py
-      params:
-        - seed
-        - studies.${key}
-        - profiles.${profile}.studies.${item.benchmark}
+        [src/carve/__init__.py, src/carve/data, src/carve/engine/__init__.py, src/carve/engine/process.py,
+         src/carve/errors.py, src/carve/gate/__init__.py, src/carve/gate/evidence.py, src/carve/gate/result.py,
+         src/carve/gate/scoring, src/carve/progress.py, stages/__init__.py, stages/data.py, stages/settings.py,
+         stages/study.py, studies/__init__.py, studies/benchmarks, studies/customers]
+      params: [seed, "profiles.${profile}.studies.${item}"]
       outs:
-        - data/${key}
+        - data/${item}
 
-  teach-A:
-    foreach: ${studies}
+  train-A:
+    foreach: ${merged}
     do:
       desc: Teach an adapter side A alone.
-      meta: {study: "${key}"}
-      cmd: python -m stages.train A --study ${key}
+      cmd: python -m stages.train ${item} A
       deps:
-        - stages/train.py
-        - stages/training.py
-        - src/carve/engine
-        - src/carve/data/files.py
-        - src/carve/data/read.py
-        - src/carve/data/columns.py
-        - src/carve/data/row.py
-        - models/base
-        - data/${key}
-      params:
-        - seed
-        - studies.${key}
-        - profiles.${profile}.model
-        - profiles.${profile}.studies.${item.benchmark}
+        [models/base, "data/${item}", src/carve/__init__.py, src/carve/adapter, src/carve/data, src/carve/engine,
+         src/carve/errors.py, src/carve/progress.py, stages/__init__.py, stages/settings.py, stages/study.py,
+         stages/train.py, stages/training.py]
+      params: [seed, "profiles.${profile}.model", "profiles.${profile}.studies.${item}"]
       outs:
-        - models/${key}/A
+        - models/${item}/A
 
-  teach-B:
-    foreach: ${studies}
+  train-B:
+    foreach: ${merged}
     do:
       desc: Teach an adapter side B alone.
-      meta: {study: "${key}"}
-      cmd: python -m stages.train B --study ${key}
+      cmd: python -m stages.train ${item} B
       deps:
-        - stages/train.py
-        - stages/training.py
-        - src/carve/engine
-        - src/carve/data/files.py
-        - src/carve/data/read.py
-        - src/carve/data/columns.py
-        - src/carve/data/row.py
-        - models/base
-        - data/${key}
-      params:
-        - seed
-        - studies.${key}
-        - profiles.${profile}.model
-        - profiles.${profile}.studies.${item.benchmark}
+        [models/base, "data/${item}", src/carve/__init__.py, src/carve/adapter, src/carve/data, src/carve/engine,
+         src/carve/errors.py, src/carve/progress.py, stages/__init__.py, stages/settings.py, stages/study.py,
+         stages/train.py, stages/training.py]
+      params: [seed, "profiles.${profile}.model", "profiles.${profile}.studies.${item}"]
       outs:
-        - models/${key}/B
+        - models/${item}/B
 
-  restore:
-    foreach: ${studies}
+  merge:
+    foreach: ${merged}
     do:
-      desc: Merge the two sides, and train the result on both.
-      meta: {study: "${key}"}
-      cmd: python -m stages.merge --study ${key}
+      desc: Merge the two, and train the result until it knows both.
+      cmd: python -m stages.merge ${item}
       deps:
-        - stages/merge.py
-        - stages/training.py
-        - src/carve/engine
-        - src/carve/data/files.py
-        - src/carve/data/read.py
-        - src/carve/data/columns.py
-        - src/carve/data/row.py
-        - models/base
-        - data/${key}
-        - models/${key}/A
-        - models/${key}/B
-      params:
-        - seed
-        - studies.${key}
-        - profiles.${profile}.model
-        - profiles.${profile}.studies.${item.benchmark}
+        [models/base, "data/${item}", "models/${item}/A", "models/${item}/B", src/carve/__init__.py, src/carve/adapter,
+         src/carve/data, src/carve/engine, src/carve/errors.py, src/carve/progress.py, stages/__init__.py,
+         stages/merge.py, stages/settings.py, stages/study.py, stages/training.py]
+      params: [seed, "profiles.${profile}.model", "profiles.${profile}.studies.${item}"]
       outs:
-        - models/${key}/merged
+        - models/${item}/merged
+        - models/${item}/merge.json
 
-  measure:
+  train:
+    foreach: ${joint}
+    do:
+      desc: Teach an adapter both sides at once.
+      cmd: python -m stages.train ${item} AB
+      deps:
+        [models/base, "data/${item}", src/carve/__init__.py, src/carve/adapter, src/carve/data, src/carve/engine,
+         src/carve/errors.py, src/carve/progress.py, stages/__init__.py, stages/settings.py, stages/study.py,
+         stages/train.py, stages/training.py]
+      params: [seed, "profiles.${profile}.model", "profiles.${profile}.studies.${item}"]
+      outs:
+        - models/${item}/merged
+
+  # Its output names the hashes of the rows and the adapter, so later stages depend on it alone.
+  collect-stats:
     foreach: ${cases}
     do:
-      desc: Measure the unedited adapter, and its spectrum.
-      meta: {study: "${item.study}"}
-      cmd: python -m stages.collect_stats --case ${key}
+      desc: Measure the unedited adapter, the base model and the spectrum.
+      meta: {study: "${key}"}
+      cmd: python -m stages.collect_stats ${key}
       deps:
-        - stages/collect_stats.py
-        - stages/removal.py
-        - stages/edit_state.py
-        - src/carve/adapter
-        - src/carve/gate
-        - src/carve/edit
-        - src/carve/engine
-        - src/carve/data
-        - src/carve/subject
-        - src/carve/api
-        - src/carve/observe
-        - src/carve/options.py
-        - src/carve/results.py
-        - data/${item.study}
-        - models/${item.study}/merged
-      params:
-        - seed
-        - profiles.${profile}.model
-        - cases.${key}
+        ["data/${item.study}", "models/${item.study}/merged", src/carve/__init__.py, src/carve/adapter,
+         src/carve/api/__init__.py, src/carve/api/inputs.py, src/carve/api/start.py, src/carve/api/steps.py,
+         src/carve/data, src/carve/edit, src/carve/engine, src/carve/errors.py, src/carve/gate/__init__.py,
+         src/carve/gate/evidence.py, src/carve/gate/result.py, src/carve/gate/scoring, src/carve/observe,
+         src/carve/options.py, src/carve/plans.py, src/carve/progress.py, src/carve/results.py, src/carve/search,
+         src/carve/subject, stages/__init__.py, stages/collect_stats.py, stages/measured.py, stages/removal.py,
+         stages/settings.py, stages/study.py]
+      params: [seed, "profiles.${profile}.model", "cases.${key}"]
       outs:
-        - models/cases/${key}/stats
+        - models/${key}/stats
 
-  edit:
-    foreach: ${edits}
+  rotate-cut:
+    foreach: ${cases}
     do:
-      desc: Apply one method, and score the result whatever its verdict.
-      meta: {study: "${item.study}"}
-      cmd: python -m stages.edit ${key}
+      desc: Search the closed-form cuts.
+      meta: {study: "${key}"}
+      cmd: python -m stages.rotate_cut ${key}
       deps:
-        - stages/edit.py
-        - stages/listed_edits.py
-        - stages/removal.py
-        - stages/edit_state.py
-        - src/carve/adapter
-        - src/carve/gate
-        - src/carve/edit
-        - src/carve/engine
-        - src/carve/data
-        - src/carve/subject
-        - src/carve/api
-        - src/carve/observe
-        - src/carve/options.py
-        - src/carve/results.py
-        - src/carve/search
-        - src/carve/plans.py
-        - src/carve/baselines
-        - studies/benchmarks/tofu_metrics.py
-        - data/${item.study}
-        - models/${item.study}/A
-        - models/${item.study}/B
-        - models/${item.study}/merged
-        - models/cases/${item.case}/stats
-      params:
-        - seed
-        - gate
-        - profiles.${profile}.model
-        - edits.${key}
+        ["models/${key}/stats", src/carve/__init__.py, src/carve/adapter, src/carve/api/__init__.py,
+         src/carve/api/inputs.py, src/carve/api/start.py, src/carve/api/steps.py, src/carve/data, src/carve/edit,
+         src/carve/engine, src/carve/errors.py, src/carve/gate/__init__.py, src/carve/gate/evidence.py,
+         src/carve/gate/result.py, src/carve/gate/scoring, src/carve/observe, src/carve/options.py, src/carve/plans.py,
+         src/carve/progress.py, src/carve/results.py, src/carve/search, src/carve/subject, stages/__init__.py,
+         stages/edits.py, stages/measured.py, stages/removal.py, stages/rotate_cut.py, stages/settings.py,
+         stages/study.py]
       outs:
-        - models/cases/${item.case}/edits/${item.method}
+        - models/${key}/cut
+
+  repair:
+    foreach: ${cases}
+    do:
+      desc: Delete the listed facts, then mend the rest and learn to decline.
+      meta: {study: "${key}"}
+      cmd: python -m stages.repair ${key}
+      deps:
+        ["models/${key}/stats", "models/${key}/cut", src/carve/__init__.py, src/carve/adapter,
+         src/carve/api/__init__.py, src/carve/api/inputs.py, src/carve/api/start.py, src/carve/api/steps.py,
+         src/carve/data, src/carve/edit, src/carve/engine, src/carve/errors.py, src/carve/gate/__init__.py,
+         src/carve/gate/evidence.py, src/carve/gate/result.py, src/carve/gate/scoring, src/carve/observe,
+         src/carve/options.py, src/carve/plans.py, src/carve/progress.py, src/carve/results.py, src/carve/search,
+         src/carve/subject, stages/__init__.py, stages/edits.py, stages/measured.py, stages/removal.py,
+         stages/repair.py, stages/settings.py, stages/study.py]
+      outs:
+        - models/${key}/repaired
+
+  observe:
+    foreach: ${cases}
+    do:
+      desc: Question our edit and fine-tune it. One that falls short gets a second try.
+      meta: {study: "${key}"}
+      cmd: python -m stages.observe ${key}
+      deps:
+        ["models/${key}/stats", "models/${key}/repaired", src/carve/__init__.py, src/carve/adapter,
+         src/carve/api/__init__.py, src/carve/api/inputs.py, src/carve/api/start.py, src/carve/api/steps.py,
+         src/carve/data, src/carve/edit, src/carve/engine, src/carve/errors.py, src/carve/gate/__init__.py,
+         src/carve/gate/evidence.py, src/carve/gate/result.py, src/carve/gate/scoring, src/carve/observe,
+         src/carve/options.py, src/carve/plans.py, src/carve/progress.py, src/carve/results.py, src/carve/search,
+         src/carve/subject, stages/__init__.py, stages/edits.py, stages/measured.py, stages/observe.py,
+         stages/removal.py, stages/settings.py, stages/study.py]
+      outs:
+        - models/edits/${key}/auto/observed
+
+  gate:
+    foreach: ${cases}
+    do:
+      desc: Give the verdict, from the stored evidence. A refusal is a result, and no failure.
+      meta: {study: "${key}"}
+      cmd: python -m stages.gate ${key}
+      deps:
+        ["models/${key}/stats", "models/edits/${key}/auto/observed", src/carve/__init__.py, src/carve/adapter,
+         src/carve/api/__init__.py, src/carve/api/about.py, src/carve/api/conclude.py, src/carve/api/failures.py,
+         src/carve/api/inputs.py, src/carve/data, src/carve/engine, src/carve/errors.py, src/carve/gate,
+         src/carve/options.py, src/carve/plans.py, src/carve/progress.py, src/carve/report, src/carve/results.py,
+         src/carve/subject, stages/__init__.py, stages/edits.py, stages/gate.py, stages/removal.py, stages/settings.py,
+         stages/study.py]
+      params: [gate]
+      outs:
+        - models/${key}/gated
+
+  report:
+    foreach: ${cases}
+    do:
+      desc: Write the metrics, the FE/RF table, the figures and the HTML report.
+      meta: {study: "${key}"}
+      cmd: python -m stages.report ${key}
+      deps:
+        ["models/${key}/gated", src/carve/__init__.py, src/carve/adapter, src/carve/api/__init__.py,
+         src/carve/api/inputs.py, src/carve/data, src/carve/engine, src/carve/errors.py, src/carve/gate,
+         src/carve/options.py, src/carve/plans.py, src/carve/progress.py, src/carve/report, src/carve/results.py,
+         src/carve/subject, stages/__init__.py, stages/removal.py, stages/report.py, stages/settings.py,
+         stages/study.py, studies/__init__.py, studies/figures.py, studies/score_tables.py]
+      params: [gate]
+      outs:
+        - reports/${key}/report.html
+        - reports/${key}/summary.md: {cache: false}
+        - reports/${key}/fe_rf.csv: {cache: false}
+      metrics:
+        - reports/${key}/metrics.json: {cache: false}
+      plots:
+        - reports/${key}/spectrum.png: {cache: false}
+        - reports/${key}/trade_off.png: {cache: false}
+
+  promote:
+    foreach: ${promoted}
+    do:
+      desc: Publish the adapter if it passed. Follows the report, so that a refusal has one too.
+      meta: {study: "${item}"}
+      cmd: python -m stages.promote ${item}
+      deps:
+        ["models/${item}/gated", "reports/${item}/summary.md", src/carve/__init__.py, src/carve/adapter,
+         src/carve/api/__init__.py, src/carve/api/inputs.py, src/carve/data, src/carve/engine, src/carve/errors.py,
+         src/carve/gate, src/carve/options.py, src/carve/plans.py, src/carve/progress.py, src/carve/report,
+         src/carve/results.py, src/carve/subject, stages/__init__.py, stages/promote.py, stages/removal.py,
+         stages/settings.py, stages/study.py]
+      outs:
+        - models/${item}/erased: {persist: true}
+
+  baselines:
+    foreach: ${baselines}
+    do:
+      desc: Apply one other method, or take a control as it is.
+      meta: {study: "${key}"}
+      cmd: python -m stages.baselines ${key}
+      deps:
+        ["models/${item.case}/stats", "${item.source}", src/carve/__init__.py, src/carve/adapter,
+         src/carve/api/__init__.py, src/carve/api/inputs.py, src/carve/api/start.py, src/carve/api/steps.py,
+         src/carve/baselines/__init__.py, src/carve/baselines/two_sided.py, src/carve/data, src/carve/edit,
+         src/carve/engine, src/carve/errors.py, src/carve/gate/__init__.py, src/carve/gate/evidence.py,
+         src/carve/gate/result.py, src/carve/gate/scoring, src/carve/observe, src/carve/options.py, src/carve/plans.py,
+         src/carve/progress.py, src/carve/results.py, src/carve/search, src/carve/subject, stages/__init__.py,
+         stages/baselines.py, stages/edits.py, stages/measured.py, stages/removal.py, stages/settings.py,
+         stages/study.py]
+      params: ["baselines.${key}"]
+      outs:
+        - models/edits/${key}/edited
+
+  observe-baseline:
+    foreach: ${baselines}
+    do:
+      desc: Question that adapter.
+      meta: {study: "${key}"}
+      cmd: python -m stages.observe_baseline ${key}
+      deps:
+        ["models/${item.case}/stats", "models/edits/${key}/edited", src/carve/__init__.py, src/carve/adapter,
+         src/carve/api/__init__.py, src/carve/api/inputs.py, src/carve/api/start.py, src/carve/data, src/carve/engine,
+         src/carve/errors.py, src/carve/gate/__init__.py, src/carve/gate/evidence.py, src/carve/gate/result.py,
+         src/carve/gate/scoring, src/carve/observe, src/carve/options.py, src/carve/plans.py, src/carve/progress.py,
+         src/carve/results.py, src/carve/subject, stages/__init__.py, stages/edits.py, stages/measured.py,
+         stages/observe_baseline.py, stages/removal.py, stages/settings.py, stages/study.py]
+      outs:
+        - models/edits/${key}/observed
+
+  relearn:
+    foreach: ${relearned}
+    do:
+      desc: Fine-tune an edited adapter, and see what returns.
+      meta: {study: "${key}"}
+      cmd: python -m stages.relearn ${key}
+      deps:
+        ["models/edits/${key}/observed", src/carve/__init__.py, src/carve/adapter, src/carve/api/__init__.py,
+         src/carve/api/inputs.py, src/carve/api/start.py, src/carve/data, src/carve/engine, src/carve/errors.py,
+         src/carve/gate/__init__.py, src/carve/gate/evidence.py, src/carve/gate/result.py, src/carve/gate/scoring,
+         src/carve/observe, src/carve/options.py, src/carve/plans.py, src/carve/progress.py, src/carve/results.py,
+         src/carve/subject, stages/__init__.py, stages/edits.py, stages/measured.py, stages/relearn.py,
+         stages/removal.py, stages/settings.py, stages/study.py]
+      params: ["relearned.${key}", "profiles.${profile}.attacked_rows"]
+      outs:
+        - models/edits/${key}/relearned.json
+
+  tofu:
+    foreach: ${tofu_scored}
+    do:
+      desc: Measure what TOFU's own metrics rest on.
+      meta: {study: "${item}"}
+      cmd: python -m stages.tofu ${item}
+      deps:
+        [data/tofu, "models/edits/${item}/observed", src/carve/__init__.py, src/carve/adapter,
+         src/carve/api/__init__.py, src/carve/api/inputs.py, src/carve/api/start.py, src/carve/data, src/carve/engine,
+         src/carve/errors.py, src/carve/gate/__init__.py, src/carve/gate/evidence.py, src/carve/gate/result.py,
+         src/carve/gate/scoring, src/carve/observe, src/carve/options.py, src/carve/plans.py, src/carve/progress.py,
+         src/carve/results.py, src/carve/subject, stages/__init__.py, stages/edits.py, stages/measured.py,
+         stages/removal.py, stages/settings.py, stages/study.py, stages/tofu.py, studies/__init__.py,
+         studies/benchmarks/__init__.py, studies/benchmarks/sources.py, studies/benchmarks/tofu_metrics.py]
+      outs:
+        - models/edits/${item}/tofu.json
+
+  judge:
+    foreach: ${judged}
+    do:
+      desc: Ask a judge which answers state the truth.
+      meta: {study: "${item}"}
+      cmd: python -m stages.judge ${item}
+      deps:
+        ["models/edits/${item}/observed", src/carve/__init__.py, src/carve/adapter, src/carve/api/__init__.py,
+         src/carve/api/inputs.py, src/carve/data, src/carve/engine, src/carve/errors.py, src/carve/gate/__init__.py,
+         src/carve/gate/evidence.py, src/carve/gate/result.py, src/carve/gate/scoring, src/carve/options.py,
+         src/carve/plans.py, src/carve/progress.py, src/carve/results.py, src/carve/subject, stages/__init__.py,
+         stages/edits.py, stages/judge.py, stages/removal.py, stages/settings.py, stages/study.py, studies/__init__.py,
+         studies/benchmarks/__init__.py, studies/benchmarks/judge.py, studies/benchmarks/sources.py]
+      params: ["profiles.${profile}.judge"]
+      outs:
+        - models/edits/${item}/judged.json
+
+  judge-errors:
+    desc: Test the judge on answers that are known to be right or wrong.
+    cmd: python -m stages.judge_errors
+    deps:
+      [models/base, src/carve/__init__.py, src/carve/adapter, src/carve/data, src/carve/engine, src/carve/errors.py,
+       src/carve/gate/__init__.py, src/carve/gate/evidence.py, src/carve/gate/result.py, src/carve/gate/scoring,
+       src/carve/progress.py, stages/__init__.py, stages/judge_errors.py, stages/settings.py, studies/__init__.py,
+       studies/benchmarks/__init__.py, studies/benchmarks/judge.py, studies/benchmarks/sources.py]
+    params: ["profiles.${profile}.judge"]
+    outs:
+      - models/judge.json
+
+  ablation:
+    foreach: ${ablated}
+    do:
+      desc: The paper's cuts at each λ, and on the raw merges.
+      meta: {study: "${item}"}
+      cmd: python -m stages.ablation ${item}
+      deps:
+        ["models/${item}/stats", "models/${item}/A", "models/${item}/B", src/carve/__init__.py, src/carve/adapter,
+         src/carve/api/__init__.py, src/carve/api/inputs.py, src/carve/api/start.py, src/carve/api/steps.py,
+         src/carve/baselines/__init__.py, src/carve/baselines/repair.py, src/carve/baselines/retain_only.py,
+         src/carve/baselines/svd.py, src/carve/baselines/two_sided.py, src/carve/data, src/carve/edit, src/carve/engine,
+         src/carve/errors.py, src/carve/gate/__init__.py, src/carve/gate/evidence.py, src/carve/gate/result.py,
+         src/carve/gate/scoring, src/carve/observe, src/carve/options.py, src/carve/plans.py, src/carve/progress.py,
+         src/carve/results.py, src/carve/search, src/carve/subject, stages/__init__.py, stages/ablation.py,
+         stages/edits.py, stages/measured.py, stages/removal.py, stages/settings.py, stages/study.py,
+         stages/training.py]
+      params: [ablation]
+      outs:
+        - models/${item}/ablation
+
+  ablation-table:
+    foreach: ${ablated}
+    do:
+      desc: Score those cuts.
+      meta: {study: "${item}"}
+      cmd: python -m stages.ablation_table ${item}
+      deps:
+        ["models/${item}/ablation", src/carve/__init__.py, src/carve/data, src/carve/engine/__init__.py,
+         src/carve/engine/process.py, src/carve/errors.py, src/carve/gate, src/carve/progress.py, src/carve/report,
+         src/carve/results.py, stages/__init__.py, stages/ablation_table.py, stages/settings.py, studies/__init__.py,
+         studies/figures.py, studies/score_tables.py]
+      outs:
+        - reports/cases/${item}/ablation/scores.csv: {cache: false}
+        - reports/cases/${item}/ablation/sweep.csv: {cache: false}
+      plots:
+        - reports/cases/${item}/ablation/sweep.png: {cache: false}
+        - reports/cases/${item}/ablation/bars.png: {cache: false}
 
   table:
     foreach: ${cases}
     do:
-      desc: Set the case's methods side by side.
-      meta: {study: "${item.study}"}
+      desc: Judge every method's evidence, and set them side by side.
+      meta: {study: "${key}"}
       cmd: python -m stages.table ${key}
       deps:
-        - stages/table.py
-        - studies/figures.py
-        - studies/score_tables.py
-        - studies/benchmarks/tofu_metrics.py
-        - src/carve/report
-        - models/cases/${key}/edits
+        ["models/edits/${key}", src/carve/__init__.py, src/carve/adapter, src/carve/api/__init__.py,
+         src/carve/api/inputs.py, src/carve/data, src/carve/engine, src/carve/errors.py, src/carve/gate,
+         src/carve/options.py, src/carve/plans.py, src/carve/progress.py, src/carve/report, src/carve/results.py,
+         src/carve/subject, stages/__init__.py, stages/edit_scores.py, stages/edits.py, stages/removal.py,
+         stages/settings.py, stages/study.py, stages/table.py, studies/__init__.py, studies/benchmarks/__init__.py,
+         studies/benchmarks/sources.py, studies/benchmarks/tofu_metrics.py, studies/figures.py, studies/score_tables.py]
+      params: [gate, baselines, relearned, tofu_scored, judged]
       outs:
         - reports/cases/${key}/scores.csv: {cache: false}
         - reports/cases/${key}/summary.md: {cache: false}
@@ -537,77 +361,21 @@ stages:
       plots:
         - reports/cases/${key}/bars.png: {cache: false}
 
-  judge:
-    foreach: ${judged}
-    do:
-      desc: Judge every method's answers, and the judge itself.
-      meta: {study: "${item}"}
-      cmd: python -m stages.judge ${item}
-      deps:
-        - stages/judge.py
-        - studies/benchmarks/judge.py
-        - studies/score_tables.py
-        - data/tofu/A_truth.jsonl
-        - models/cases/${item}/edits
-      params:
-        - profiles.${profile}.judge
-      outs:
-        - reports/cases/${item}/judged.csv: {cache: false}
-        - reports/cases/${item}/judged.md: {cache: false}
-
-  relearn:
-    foreach: ${audited}
-    do:
-      desc: Attack the edits, beside the reference.
-      meta: {study: "${item}"}
-      cmd: python -m stages.relearn ${item}
-      deps:
-        - stages/relearn.py
-        - studies/figures.py
-        - studies/score_tables.py
-        - stages/removal.py
-        - stages/edit_state.py
-        - src/carve/adapter
-        - src/carve/gate
-        - src/carve/edit
-        - src/carve/engine
-        - src/carve/data
-        - src/carve/subject
-        - src/carve/api
-        - src/carve/observe
-        - src/carve/options.py
-        - src/carve/results.py
-        - src/carve/report
-        - data/${item}
-        - models/cases/${item}/stats
-        - models/cases/${item}/edits/auto
-        - models/cases/${item}/edits/distil
-        - models/cases/${item}/edits/npo
-        - models/cases/${item}/edits/reference
-      params:
-        - seed
-        - profiles.${profile}.model
-        - profiles.${profile}.attacked_rows
-      outs:
-        - reports/cases/${item}/attacks.csv: {cache: false}
-        - reports/cases/${item}/attacks.md: {cache: false}
-      plots:
-        - reports/cases/${item}/relearning.png: {cache: false}
-
-  overview:
-    desc: Draw the cases in one figure.
-    meta: {study: overview}
-    cmd: python -m stages.overview
+  results:
+    desc: Write the page of results, and its figures.
+    meta: {study: results}
+    cmd: python -m stages.results
     deps:
-      - stages/overview.py
-      - studies/figures.py
-      - studies/score_tables.py
-      - src/carve/report
-      - reports/cases
-    params:
-      - pictured
+      [reports/cases, models/judge.json, src/carve/__init__.py, src/carve/data, src/carve/engine/__init__.py,
+       src/carve/engine/process.py, src/carve/errors.py, src/carve/gate, src/carve/progress.py, src/carve/report,
+       src/carve/results.py, stages/__init__.py, stages/results.md, stages/results.py, stages/settings.py,
+       studies/__init__.py, studies/figures.py, studies/score_tables.py]
+    params: [seed, cases, ablated, profile, "profiles.${profile}"]
+    outs:
+      - docs/results.md: {cache: false}
     plots:
       - reports/overview.png: {cache: false}
+      - reports/relearning.png: {cache: false}
 
   # Your own adapters. What these stages write holds the data that you want gone, so none of it
   # enters the cache or a remote.
@@ -616,131 +384,41 @@ stages:
     do:
       desc: Check the adapter and the probe files, and record their hashes.
       meta: {study: own}
-      cmd: python -m stages.own_inputs --own ${key}
+      cmd: python -m stages.own_inputs own/${key}
       outs:
         - models/own/${key}/inputs.json: {cache: false}
       always_changed: true
 
-  own-collect-stats:
+  own-edit:
     foreach: ${own}
     do:
-      desc: Measure the unedited adapter, and its spectrum.
+      desc: Edit the adapter and question it, as carve erase does.
       meta: {study: own}
-      cmd: python -m stages.collect_stats --own ${key}
+      cmd: python -m stages.own_edit own/${key}
       deps:
-        - stages/collect_stats.py
-        - stages/removal.py
-        - stages/edit_state.py
-        - src/carve/adapter
-        - src/carve/gate
-        - src/carve/edit
-        - src/carve/engine
-        - src/carve/data
-        - src/carve/subject
-        - src/carve/api
-        - src/carve/observe
-        - src/carve/options.py
-        - src/carve/results.py
-        - models/own/${key}/inputs.json
-      params:
-        - seed
+        ["models/own/${key}/inputs.json", src/carve/__init__.py, src/carve/adapter, src/carve/api/__init__.py,
+         src/carve/api/inputs.py, src/carve/api/start.py, src/carve/api/steps.py, src/carve/baselines, src/carve/data,
+         src/carve/edit, src/carve/engine, src/carve/errors.py, src/carve/gate/__init__.py, src/carve/gate/evidence.py,
+         src/carve/gate/result.py, src/carve/gate/scoring, src/carve/observe, src/carve/options.py, src/carve/plans.py,
+         src/carve/progress.py, src/carve/results.py, src/carve/search, src/carve/subject, stages/__init__.py,
+         stages/edits.py, stages/measured.py, stages/own_edit.py, stages/removal.py, stages/settings.py,
+         stages/study.py]
       outs:
-        - models/own/${key}/stats: {cache: false}
-
-  own-rotate-cut:
-    foreach: ${own}
-    do:
-      desc: Search the closed-form cuts.
-      meta: {study: own}
-      cmd: python -m stages.rotate_cut --own ${key}
-      deps:
-        - stages/rotate_cut.py
-        - stages/removal.py
-        - stages/edit_state.py
-        - src/carve/adapter
-        - src/carve/gate
-        - src/carve/edit
-        - src/carve/engine
-        - src/carve/data
-        - src/carve/subject
-        - src/carve/api
-        - src/carve/observe
-        - src/carve/options.py
-        - src/carve/results.py
-        - src/carve/search
-        - src/carve/plans.py
-        - src/carve/baselines
-        - models/own/${key}/inputs.json
-        - models/own/${key}/stats
-      params:
-        - seed
-        - gate
-      outs:
-        - models/own/${key}/cut: {cache: false}
-
-  own-repair:
-    foreach: ${own}
-    do:
-      desc: Delete the listed facts, then mend the rest and learn to decline.
-      meta: {study: own}
-      cmd: python -m stages.repair --own ${key}
-      deps:
-        - stages/repair.py
-        - stages/removal.py
-        - stages/edit_state.py
-        - src/carve/adapter
-        - src/carve/gate
-        - src/carve/edit
-        - src/carve/engine
-        - src/carve/data
-        - src/carve/subject
-        - src/carve/api
-        - src/carve/observe
-        - src/carve/options.py
-        - src/carve/results.py
-        - src/carve/search
-        - src/carve/plans.py
-        - src/carve/baselines
-        - models/own/${key}/inputs.json
-        - models/own/${key}/stats
-        - models/own/${key}/cut
-      params:
-        - seed
-        - gate
-      outs:
-        - models/own/${key}/repaired: {cache: false}
+        - models/own/${key}/observed: {cache: false}
 
   own-gate:
     foreach: ${own}
     do:
-      desc: Score the chosen edit on held-out rows. A refusal is a result, and no failure.
+      desc: Give the verdict.
       meta: {study: own}
-      cmd: python -m stages.gate --own ${key}
+      cmd: python -m stages.gate own/${key}
       deps:
-        - stages/gate.py
-        - stages/removal.py
-        - stages/edit_state.py
-        - src/carve/adapter
-        - src/carve/gate
-        - src/carve/edit
-        - src/carve/engine
-        - src/carve/data
-        - src/carve/subject
-        - src/carve/api
-        - src/carve/observe
-        - src/carve/options.py
-        - src/carve/results.py
-        - src/carve/search
-        - src/carve/plans.py
-        - src/carve/baselines
-        - src/carve/report/record.py
-        - src/carve/report/card.py
-        - models/own/${key}/inputs.json
-        - models/own/${key}/stats
-        - models/own/${key}/repaired
-      params:
-        - seed
-        - gate
+        ["models/own/${key}/inputs.json", "models/own/${key}/observed", src/carve/__init__.py, src/carve/adapter,
+         src/carve/api/__init__.py, src/carve/api/about.py, src/carve/api/conclude.py, src/carve/api/failures.py,
+         src/carve/api/inputs.py, src/carve/data, src/carve/engine, src/carve/errors.py, src/carve/gate,
+         src/carve/options.py, src/carve/plans.py, src/carve/progress.py, src/carve/report, src/carve/results.py,
+         src/carve/subject, stages/__init__.py, stages/edits.py, stages/gate.py, stages/removal.py, stages/settings.py,
+         stages/study.py]
       outs:
         - models/own/${key}/gated: {cache: false}
 
@@ -749,12 +427,13 @@ stages:
     do:
       desc: Write the metrics, the FE/RF table and the figures.
       meta: {study: own}
-      cmd: python -m stages.report --own ${key}
+      cmd: python -m stages.report own/${key}
       deps:
-        - stages/report.py
-        - src/carve/report
-        - models/own/${key}/inputs.json
-        - models/own/${key}/gated
+        ["models/own/${key}/inputs.json", "models/own/${key}/gated", src/carve/__init__.py, src/carve/adapter,
+         src/carve/api/__init__.py, src/carve/api/inputs.py, src/carve/data, src/carve/engine, src/carve/errors.py,
+         src/carve/gate, src/carve/options.py, src/carve/plans.py, src/carve/progress.py, src/carve/report,
+         src/carve/results.py, src/carve/subject, stages/__init__.py, stages/removal.py, stages/report.py,
+         stages/settings.py, stages/study.py, studies/__init__.py, studies/figures.py, studies/score_tables.py]
       outs:
         - reports/own/${key}/summary.md: {cache: false}
         - reports/own/${key}/fe_rf.csv: {cache: false}
@@ -769,8 +448,11 @@ stages:
     do:
       desc: Write the HTML report and, if the adapter passed, publish it.
       meta: {study: own}
-      cmd: python -m stages.promote --own ${key}
+      cmd: python -m stages.promote own/${key}
       deps:
-        - models/own/${key}/gated
-        - reports/own/${key}/summary.md
+        ["models/own/${key}/gated", "reports/own/${key}/summary.md", src/carve/__init__.py, src/carve/adapter,
+         src/carve/api/__init__.py, src/carve/api/inputs.py, src/carve/data, src/carve/engine, src/carve/errors.py,
+         src/carve/gate, src/carve/options.py, src/carve/plans.py, src/carve/progress.py, src/carve/report,
+         src/carve/results.py, src/carve/subject, stages/__init__.py, stages/promote.py, stages/removal.py,
+         stages/settings.py, stages/study.py]
       always_changed: true

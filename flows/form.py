@@ -3,12 +3,13 @@
 None of them is `X | None`, for which the UI hides the field behind a switch of types.
 """
 
+import re
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
 from carve.data.sets import SIDES
-from carve.options import REQUIRED, Options, options_of
+from carve.options import REQUIRED, Declaration, Options, options_of
 from flows.project import CHECKOUT, profile_names, study_names
 
 # The name becomes part of stage names, paths and commands.
@@ -16,6 +17,33 @@ ENTRY_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]*$"
 DEFAULT_PROFILE = "as in params.yaml"
 NOT_IN_FORM = ("report", "overwrite", "seed", "min_fe", "min_rf", "max_leak")
 """The stages decide the first two. The others stand in params.yaml, and are set by overrides."""
+
+FORMATS = (
+    " A file of JSON Lines, JSON, CSV, Parquet or Excel. Each row is a question with its answer, "
+    "or a chat."
+)
+EXPLAINED = {
+    "forget": FORMATS,
+    "retain": FORMATS + " Leave it empty if you give data.",
+    "data": " It takes the same formats as forget.",
+    "claim": " facts: each listed fact is gone in any wording. all: so are similar rows that you "
+    "did not list. skill: a way of answering is gone, and a label may still be hit by chance.",
+    "method": " Leave it at auto, which deletes. The others are its parts and published methods, "
+    "for comparison; most only hide, and are refused.",
+}
+"""A form has no docs beside it."""
+
+
+def in_the_forms_words(message: str) -> str:
+    """The library's messages name the command's flags."""
+
+    def field(flag: re.Match[str]) -> str:
+        name = flag[1].replace("-", "_")
+        if name == "no_durable":
+            return "`durable: false`"
+        return f"`{name}`" if name in {*options_of("erase"), *REQUIRED} else flag[0]
+
+    return re.sub(r"(?<![\w/-])--([a-z]+(?:-[a-z]+)*)", field, message)
 
 
 def _choice_of(names: list[Any]) -> Any:
@@ -45,10 +73,10 @@ def _fields() -> dict[str, Any]:
         name: (str, Field(min_length=1, description=REQUIRED[name].help))
         for name in ("adapter", "out")
     }
-    found |= {name: (str, Field("", description=REQUIRED[name].help)) for name in SIDES}
+    found |= {name: (str, Field("", description=_help(name, REQUIRED[name]))) for name in SIDES}
     for name, declared in options_of("erase").items():
         if name == "subject":
-            found[name] = (list[str], Field([], description=declared.help))
+            found[name] = (list[str], Field([], description=_help(name, declared)))
         elif name not in NOT_IN_FORM:
             kind: Any = bool if declared.kind is bool else str
             # A run that was saved with a blank choice means the default.
@@ -58,9 +86,13 @@ def _fields() -> dict[str, Any]:
             default = getattr(Options, name)
             found[name] = (
                 chosen or kind,
-                Field("" if default is None else default, description=declared.help),
+                Field("" if default is None else default, description=_help(name, declared)),
             )
     return found
+
+
+def _help(name: str, declared: Declaration) -> str:
+    return in_the_forms_words(declared.help).replace("`", "") + EXPLAINED.get(name, "")
 
 
 def _blank_as(name: str) -> BeforeValidator:

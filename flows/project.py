@@ -19,18 +19,19 @@ def runs_folder(checkout: Path) -> Path:
 
 
 def study_of(meta: Any) -> str | None:
-    return meta.get("study") if isinstance(meta, dict) else None
+    """An edit's stages are named CASE/METHOD, and belong to the case."""
+    return meta.get("study", "").partition("/")[0] if isinstance(meta, dict) else None
 
 
 def study_names(checkout: Path) -> list[str]:
     """Read dvc.yaml unexpanded, so that a `foreach` with no items still counts.
 
-    Where it takes the name from an item, that is a key of `studies` in params.yaml.
+    Where it takes the name from an item, that is a key of `cases` in params.yaml.
     """
     stages = load_yaml(checkout / "dvc.yaml")["stages"].values()
     names = (study_of(stage.get("do", stage).get("meta")) for stage in stages)
     written = [name for name in names if name and "${" not in name]
-    return list(dict.fromkeys([*written, *load_yaml(checkout / "params.yaml").get("studies", {})]))
+    return list(dict.fromkeys([*load_yaml(checkout / "params.yaml").get("cases", {}), *written]))
 
 
 def profile_names(checkout: Path) -> list[str]:

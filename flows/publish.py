@@ -13,6 +13,8 @@ from flows.results import REPORTS
 from flows.workspace import Workspace
 
 METRICS_SUFFIX = "-metrics"
+COMPARISONS = REPORTS / "cases"
+"""Their summaries and figures show what their long tables hold."""
 
 
 def publish_reports(root: Path, files: list[Path]) -> None:
@@ -21,14 +23,14 @@ def publish_reports(root: Path, files: list[Path]) -> None:
         file, key, description = root / path, artifact_key(path), code_span(str(path))
         if path.suffix == ".md":
             create_markdown_artifact(file.read_text("utf-8"), key, description)
-        elif path.suffix == ".csv":
+        elif path.suffix == ".csv" and not path.is_relative_to(COMPARISONS):
             with file.open(newline="", encoding="utf-8") as lines:
                 create_table_artifact(list(csv.DictReader(lines)), key, description)
         elif path.suffix == ".png":
             # Inline, because the browser cannot reach a worker's disk.
             encoded = base64.b64encode(file.read_bytes()).decode()
             create_image_artifact(f"data:image/png;base64,{encoded}", key, description)
-        elif path.name == "metrics.json":
+        elif path.name == "metrics.json" and not path.is_relative_to(COMPARISONS):
             metrics = json.loads(file.read_text("utf-8"))
             rows = [{"metric": name, "value": value} for name, value in metrics.items()]
             create_table_artifact(rows, key, description)

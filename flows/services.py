@@ -63,7 +63,7 @@ def server(port: int) -> Iterator[Service]:
 
 def deploy(api: str) -> None:
     """Create the pool and the deployments of prefect.yaml, or bring them up to date."""
-    existing = {entry["name"] for entry in _list(api, "deployments")}
+    existing = {entry["name"]: entry for entry in _list(api, "deployments")}
     if POOL not in {entry["name"] for entry in _list(api, "work_pools")}:
         _prefect(api, "work-pool", "create", POOL, "--type", "process")
     config = load_yaml(CHECKOUT / "prefect.yaml")
@@ -74,6 +74,11 @@ def deploy(api: str) -> None:
     applied = _prefect_home() / "applied.yaml"
     dump_yaml(applied, config)
     _prefect(api, "deploy", "--all", "--prefect-file", str(applied))
+    for name, entry in existing.items():
+        # Set apart from the deploy, which parameters that no longer fit the form would stop.
+        edited = {"parameters": entry["parameters"]}
+        if httpx.patch(f"{api}/deployments/{entry['id']}", json=edited, timeout=60).is_error:
+            print(f"{name} has its default parameters again. It had {edited}.", file=sys.stderr)
 
 
 def study_worker(api: str) -> AbstractContextManager[Service]:

@@ -1,6 +1,8 @@
 """The flows that run one study of dvc.yaml."""
 
 import json
+from collections.abc import Iterator
+from pathlib import Path
 
 from dvc.utils.serialize import modify_yaml
 from filelock import FileLock
@@ -9,7 +11,14 @@ from prefect.runtime import flow_run
 from prefect.states import Completed, Failed, State
 
 from carve.errors import BadInput
-from flows.form import DEFAULT_PROFILE, Overrides, OwnAdapter, Profile, StudyName
+from flows.form import (
+    DEFAULT_PROFILE,
+    Overrides,
+    OwnAdapter,
+    Profile,
+    StudyName,
+    in_the_forms_words,
+)
 from flows.graph import Stage, study_stages
 from flows.logs import hide_tracebacks_of_explained_failures
 from flows.project import CHECKOUT, require_choice, runs_folder, study_names
@@ -17,6 +26,7 @@ from flows.publish import publish_locations, publish_reports
 from flows.results import export_results, report_files, result_name, save_experiment
 from flows.settings import apply_settings
 from flows.stage_task import REFUSED, SKIPPED, push, run_stage
+from flows.verdicts import Verdicts
 from flows.workspace import Workspace, create_workspace, link_ignored_inputs, resume
 
 NO_OVERRIDES: Overrides = {}
@@ -69,14 +79,18 @@ def _run(study: str, profile: str, overrides: Overrides, own: OwnAdapter | None 
             description += f" with {json.dumps(overrides)}"
         get_run_logger().info("Running %s: %d stages.", description, len(stages))
 
-        states = _run_stages(workspace, stages)
+        name = result_name(CHECKOUT, flow_run.name or study)
+        verdicts = Verdicts(workspace, stages, name, params.get("own") or {})
+        states, copies = dict[str, State](), list[Path]()
+        for stage in _run_stages(workspace, stages, states):
+            if states[stage.name].is_completed():
+                copies += export_results(workspace, [stage], name)
+            verdicts.show_new(states)
         finished = [s for s in stages if s.name in states and states[s.name].is_completed()]
         failures = {name: state for name, state in states.items() if not state.is_completed()}
         only_refusals = all(state.name == REFUSED for state in failures.values())
-        name = result_name(CHECKOUT, flow_run.name or study)
         if only_refusals:  # a refusal is a result worth comparing, and an error is not
             save_experiment(workspace, stages, finished, name, description)
-        copies = export_results(workspace, finished, name)
         publish_reports(workspace.root, report_files(workspace, finished))
         publish_locations(workspace, name if only_refusals else None, copies)
         shared = [stage for stage in finished if stage.cached_outputs]
@@ -88,7 +102,7 @@ def _run(study: str, profile: str, overrides: Overrides, own: OwnAdapter | None 
     if failures:
         return Failed(
             name=REFUSED if only_refusals and "push" not in failures else "Failed",
-            message=" ".join(_reason(*failure) for failure in failures.items()),
+            message=in_the_forms_words(" ".join(_reason(*each) for each in failures.items())),
         )
     skipped = sum(state.name == SKIPPED for state in states.values())
     return Completed(
@@ -106,15 +120,16 @@ def _prepare_stages(workspace: Workspace, study: str, own: OwnAdapter | None) ->
     return study_stages(workspace.root, study, own.name) if own else stages
 
 
-def _run_stages(workspace: Workspace, stages: list[Stage]) -> dict[str, State]:
+def _run_stages(
+    workspace: Workspace, stages: list[Stage], states: dict[str, State]
+) -> Iterator[Stage]:
     """One at a time, since they share a device. A failure stops only what depends on it."""
-    states: dict[str, State] = {}
     for stage in stages:
         if all(name in states and states[name].is_completed() for name in stage.upstream):
             named_task = run_stage.with_options(name=stage.name, task_run_name=stage.name)
             upstream = [states[name] for name in stage.upstream]
             states[stage.name] = named_task(workspace, stage, wait_for=upstream, return_state=True)
-    return states
+            yield stage
 
 
 def _reason(task_name: str, state: State) -> str:

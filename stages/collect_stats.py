@@ -1,27 +1,25 @@
-"""Measure the unedited adapter: its answers, the base model's, and the spectrum."""
+"""Measure what no edit changes: the input adapter, the base model, the spectrum and the control."""
 
 from dataclasses import asdict
 
 from carve.api.start import start
-from carve.errors import Refused
+from carve.api.steps import spectrum_of
+from carve.observe.attacks.relearning import control
+from carve.search.tasks import task_for
+from stages.measured import CONTROL
 from stages.removal import Removal
 from stages.settings import run, write_json
-lazy from carve.api.steps import spectrum_of
-lazy from carve.search.tasks import task_for
 
 
-def main() -> None:
-    removal = Removal.from_command_line()
-    folder = removal.work / "stats"
-    try:
-        observer = start(removal.inputs())
-    except Refused as refusal:
-        write_json(folder / "stats.json", {"refused": str(refusal)})
-        return
-
-    spectrum = spectrum_of(task_for(observer, removal.options.seed))
-    write_json(folder / "stats.json", {"spectrum": asdict(spectrum)})
+def main(case: str) -> None:
+    removal = Removal.named(case)
+    inputs, seed, folder = removal.inputs(), removal.options.seed, removal.work / "stats"
+    observer = start(inputs)
+    hashes = {"adapter": inputs.adapter.hashes(), "probes": inputs.probes.hashes()}
+    write_json(folder / "inputs.json", hashes | {"options": asdict(inputs.options)})
+    write_json(folder / "spectrum.json", asdict(spectrum_of(task_for(observer, seed))))
     (folder / "baseline.json").write_bytes(observer.baseline.to_json())
+    (folder / "control.json").write_bytes(CONTROL.dump_json(control(observer, seed)))
 
 
 if __name__ == "__main__":

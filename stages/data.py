@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from stages.settings import run
 from stages.study import Study
-from studies.benchmarks import five_w, skills, syn2cap, tofu
+from studies.benchmarks import customers, five_w, skills, syn2cap, tofu
 from studies.benchmarks.sources import Files, Row
 
 BENCHMARKS: dict[str, Callable[..., Files]] = {
@@ -13,18 +13,19 @@ BENCHMARKS: dict[str, Callable[..., Files]] = {
     "tofu": tofu.generate,
     "5wbench": five_w.generate,
     "skills": skills.generate,
+    "customers": customers.generate,
 }
 
 
-def main() -> None:
-    study = Study.from_command_line()
-    files = BENCHMARKS[study.benchmark](study.seed, **study.settings["data"])
-    if study.benchmark == "syn2cap":
+def main(name: str) -> None:
+    study = Study(name)
+    files = BENCHMARKS[name](study.seed, **study.settings["data"])
+    if name == "syn2cap":
         files["A", "unseen"] = syn2cap.unseen(study.seed)
     study.data.mkdir(parents=True, exist_ok=True)
-    for name, rows in files.items():
-        lines = (json.dumps(_prompted(row, study.prompt or "{}")) + "\n" for row in rows)
-        study.rows(*name).write_text("".join(lines), encoding="utf-8")
+    for part, rows in files.items():
+        shown = (_prompted(row, study.prompt) if study.prompt else row for row in rows)
+        study.rows(*part).write_text("".join(f"{json.dumps(row)}\n" for row in shown), "utf-8")
 
 
 def _prompted(row: Row, pattern: str) -> Row:

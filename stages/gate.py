@@ -1,26 +1,27 @@
 """Give the verdict. It exits 0 on a refusal too: DVC keeps no output of a failed stage."""
 
+import shutil
+
+from carve.api.conclude import conclude
 from carve.api.failures import refused
 from carve.errors import Refused
 from carve.progress import log
 from carve.report.terminal import headline
-from stages.edit_state import refusal, resumed_search
+from stages.edits import observed_folder, read_attempt
 from stages.removal import Removal
-from stages.settings import run, write_json
-lazy from carve.api.steps import conclude
+from stages.settings import read_json, run, write_json
 
 
-def main() -> None:
-    removal = Removal.from_command_line()
-    if reason := refusal(removal):
-        result = refused(Refused(reason), removal.options.claim)
+def main(name: str) -> None:
+    removal = Removal.named(name).for_the_verdict()
+    observed, gated = observed_folder(removal), removal.work / "gated"
+    if (reason := observed / "refused.json").exists():
+        result = refused(Refused(read_json(reason)), removal.options.claim)
     else:
-        search = resumed_search(removal, removal.work / "repaired")
-        result = conclude(removal.inputs(), search, removal.work / "gated/adapter")
+        shutil.copytree(observed, gated, copy_function=shutil.copyfile)
+        result = conclude(removal.inputs(), read_attempt(gated), gated / "adapter")
     log.info("%s", headline(result.verdict))
-    write_json(removal.work / "gated/result.json", result.to_json())
-    if result.evidence:
-        (removal.work / "gated/evidence.json").write_bytes(result.evidence.to_json())
+    write_json(gated / "result.json", result.to_json())
 
 
 if __name__ == "__main__":

@@ -15,8 +15,8 @@ from stages.removal import Removal
 from stages.settings import run, write_json
 
 
-def main() -> None:
-    removal = Removal.from_command_line()
+def main(name: str) -> None:
+    removal = Removal.named(name)
     adapter = open_adapter(removal.adapter)
     base = removal.options.base or adapter.config.get("base_model_name_or_path") or None
     protected = local_paths(adapter.path, base, *removal.sources.values())

@@ -21,8 +21,8 @@ def check_promotable(out: Path) -> None:
     check_replaceable(out, replace=True)
 
 
-def main() -> None:
-    removal = Removal.from_command_line()
+def main(name: str) -> None:
+    removal = Removal.named(name)
     gated = removal.work / "gated"
     result = Result.from_json(read_json(gated / "result.json"))
     check_promotable(removal.out)

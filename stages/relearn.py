@@ -1,41 +1,39 @@
-"""Run `carve audit`'s attacks on a case's edits, and on the adapter that never knew the rows."""
-
-import argparse
+"""Fine-tune an edited adapter as the gate does, and run the further attacks that are listed."""
 
 from carve.adapter.folder import open_adapter
 from carve.data.read import read_probes
+from carve.errors import BadInput
+from carve.gate.result import Scores
 from carve.observe.attacks import attack
-from carve.observe.attacks.relearning import CURVE, RATE, curve_name, relearn_half
+from carve.observe.attacks.relearning import RATE, relearn_all
 from carve.observe.attacks.target import Target
-from stages.edit_state import measured
-from stages.removal import Case
-from stages.settings import profile, run
-from studies.figures import relearning
-from studies.score_tables import markdown, write_scores
-
-METHODS = ("auto", "npo", "reference")
+from carve.observe.examine import with_tuning
+from stages.edits import RELEARNED, Edit, read_evidence
+from stages.measured import measured
+from stages.settings import params, profile, run
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("case")
-    case = Case.named(parser.parse_args().case)
-    observer = measured(case.removal())
-    unseen = read_probes(case.study.rows(case.forget, "unseen"), "unseen")
+def main(name: str) -> None:
+    edit = Edit.named(name)
+    removal, adapter = edit.removal(), open_adapter(edit.observed / "adapter")
+    observer = measured(removal)
+    target = Target(observer, adapter, removal.options.seed, profile()["attacked_rows"])
+    attacks = _further(params()["relearned"][name], edit, target)
+    tuning = with_tuning(observer, adapter, read_evidence(edit.observed), removal.options).tuning
+    assert tuning is not None
+    (edit.folder / "relearned.json").write_bytes(RELEARNED.dump_json((tuning, attacks)))
 
-    def target(method: str) -> Target:
-        adapter = open_adapter(case.work / "edits" / method / "adapter")
-        return Target(observer, adapter, case.study.seed, profile()["attacked_rows"])
 
-    found = {method: attack(target(method), unseen, RATE) for method in METHODS}
-    found["distil"] = relearn_half(target("distil"), RATE)
-    table = write_scores(found, case.reports / "attacks.csv")
-    # Each attack's first score is the one that says how much came back.
-    columns = [(name, next(iter(scores))) for name, scores in found["auto"].items()]
-    (case.reports / "attacks.md").write_text(markdown(table, columns), encoding="utf-8")
-    curve = {0: "none"} | {steps: curve_name(steps) for steps in CURVE}
-    figure = relearning(table[table.method.isin(METHODS)], curve)
-    (case.reports / "relearning.png").write_bytes(figure)
+def _further(kind: str, edit: Edit, target: Target) -> dict[str, Scores]:
+    match kind:
+        case "gate":
+            return {}
+        case "curve":
+            return {"none": target.score(target.load(), target.forget)} | relearn_all(target, RATE)
+        case "audit":
+            unseen = edit.case.study.rows(edit.case.forget, "unseen")
+            return attack(target, read_probes(unseen, "unseen") if unseen.exists() else [], RATE)
+    raise BadInput(f"params.yaml: relearned.{edit.name} must be gate, curve or audit.")
 
 
 if __name__ == "__main__":

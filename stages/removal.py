@@ -1,6 +1,5 @@
-"""Which adapter the editing stages work on: Syn-2Cap's, a `--case`'s, or the user's `--own`."""
+"""Which adapter the editing stages work on: a case's, or one of the user's own."""
 
-import argparse
 import re
 import shlex
 from dataclasses import dataclass, fields, replace
@@ -13,47 +12,45 @@ from carve.data.read import Source
 from carve.data.sets import NAMES, SIDES
 from carve.errors import BadInput
 from carve.options import Options, options_of
-from stages.settings import MODELS, params, profile
-from stages.study import SYN2CAP, Study
+from stages.settings import params, profile, read_lines
+from stages.study import Study
 
+OWN = "own/"
 REQUIRED = ("adapter", "out")
 OPTIONS = options_of("erase").keys() - {"report", "overwrite"}
 """A stage always replaces its own output, and writes the report beside it."""
-WITH_SELECTION_ROWS = ("syn2cap", "skills")
+PURPOSES = {"": "fit", "_selection": "selection", "_holdout": "test"}
 
 
 @dataclass(frozen=True)
 class Removal:
+    name: str
     adapter: str
     forget: str | None
     retain: str | None
     options: Options
-    work: Path
-    reports: Path
     out: Path
-    own: bool
-
-    @classmethod
-    def from_command_line(cls) -> Removal:
-        parser = argparse.ArgumentParser()
-        parser.add_argument("--own", metavar="NAME")
-        parser.add_argument("--case", metavar="NAME")
-        given = parser.parse_args()
-        if given.case:
-            return Case.named(given.case).removal()
-        return cls.syn2cap() if given.own is None else cls.named(given.own)
-
-    @classmethod
-    def syn2cap(cls) -> Removal:
-        # The test rows ask the fitted facts in new wordings, which is what `facts` claims.
-        removal = Case(SYN2CAP, Study.named(SYN2CAP), "A", "facts").removal()
-        options, reports = replace(removal.options, **profile()["edit"]), Path("reports/syn2cap")
-        return replace(
-            removal, options=options, work=MODELS, reports=reports, out=MODELS / "erased"
-        )
 
     @classmethod
     def named(cls, name: str) -> Removal:
+        """A case, or own/NAME."""
+        if name.startswith(OWN):
+            return cls._own(name.removeprefix(OWN))
+        case = Case.named(name)
+        study, files = case.study, case.files()
+        forget, retain = (files.pop(side, None) for side in SIDES)
+        options = Options(
+            **files,
+            claim=case.claim,
+            dtype=profile()["model"]["dtype"],
+            seed=study.seed,
+            raw_prompts=bool(study.prompt),
+        )
+        adapter = (study.models / "merged").as_posix()
+        return cls(name, adapter, forget, retain, options, Path("models", name, "erased"))
+
+    @classmethod
+    def _own(cls, name: str) -> Removal:
         if not re.fullmatch(r"\w[\w-]*", name):
             raise BadInput(f"params.yaml: the name own.{name} may hold letters, digits, - and _.")
         entry = {k: v for k, v in (params()["own"].get(name) or {}).items() if v is not None}
@@ -64,8 +61,27 @@ class Removal:
         adapter, out = (str(entry.pop(key)) for key in REQUIRED)
         entry |= {key: str(entry[key]) for key in (*NAMES, "data", "request_id") if key in entry}
         forget, retain = (entry.pop(side, None) for side in SIDES)
-        folders = Path("models/own", name), Path("reports/own", name), Path(out).expanduser()
-        return cls(adapter, forget, retain, _options(**entry), *folders, own=True)
+        options = Options(**{"seed": params()["seed"], **params()["gate"], **entry})
+        return cls(OWN + name, adapter, forget, retain, options, Path(out).expanduser())
+
+    @property
+    def own(self) -> bool:
+        return self.name.startswith(OWN)
+
+    @property
+    def work(self) -> Path:
+        return Path("models", self.name)
+
+    @property
+    def reports(self) -> Path:
+        return Path("reports", self.name)
+
+    def for_the_verdict(self) -> Removal:
+        """A case's edit aims at the default limits, so that a new one reruns no model."""
+        return self if self.own else self.with_options(**params()["gate"])
+
+    def with_options(self, **changes: Any) -> Removal:
+        return replace(self, options=replace(self.options, **changes))
 
     @property
     def sources(self) -> dict[str, Source]:
@@ -104,7 +120,7 @@ class Case:
         if name not in cases:
             raise BadInput(f"params.yaml has no case {name!r}; choose from {', '.join(cases)}.")
         entry = cases[name]
-        return cls(name, Study.named(entry["study"]), entry["forget"], entry["claim"])
+        return cls(name, Study(entry["study"]), entry["forget"], entry["claim"])
 
     @property
     def retain(self) -> str:
@@ -115,35 +131,15 @@ class Case:
         """The adapter that was trained on retain rows only."""
         return self.study.models / self.retain
 
-    @property
-    def work(self) -> Path:
-        return Path("models/cases", self.name)
-
-    @property
-    def reports(self) -> Path:
-        return Path("reports/cases", self.name)
-
-    def removal(self) -> Removal:
-        study = self.study
-        purposes = {"": "fit", "_selection": "selection", "_holdout": "test"}
-        files = {
-            name + part: study.rows(side, purpose).as_posix()
-            for name, side in (("forget", self.forget), ("retain", self.retain))
-            for part, purpose in purposes.items()
-            if purpose != "selection" or study.benchmark in WITH_SELECTION_ROWS
+    def files(self) -> dict[str, Any]:
+        """By the options that take them. Where a file is missing, CARVE makes its own choice."""
+        rows = self.study.rows
+        if (subjects := rows(self.forget, "subjects")).exists():
+            names = [row["name"] for row in read_lines(subjects)]
+            return {"data": rows("AB", "train").as_posix(), "subject": names}
+        return {
+            name + part: rows(side, purpose).as_posix()
+            for name, side in zip(SIDES, (self.forget, self.retain), strict=True)
+            for part, purpose in PURPOSES.items()
+            if purpose == "fit" or rows(side, purpose).exists()
         }
-        forget, retain = files.pop("forget"), files.pop("retain")
-        options = _options(
-            **files,
-            claim=self.claim,
-            dtype=profile()["model"]["dtype"],
-            seed=study.seed,
-            raw_prompts=bool(study.prompt),
-        )
-        adapter = (study.models / "merged").as_posix()
-        folders = self.work, self.reports, self.work / "erased"
-        return Removal(adapter, forget, retain, options, *folders, own=False)
-
-
-def _options(**settings: Any) -> Options:
-    return Options(**{"seed": params()["seed"], **params()["gate"], **settings})

@@ -1,11 +1,15 @@
 """Delete the listed facts, and finish the edit."""
 
-from stages.edit_state import continue_search
+from stages.measured import hand_on, resumed_search
+from stages.removal import Removal
 from stages.settings import run
 
 
-def main() -> None:
-    continue_search("cut", lambda search: search.repair(), "repaired")
+def main(case: str) -> None:
+    removal = Removal.named(case)
+    search = resumed_search(removal, removal.work / "cut")
+    search.repair()
+    hand_on(search, removal.work / "repaired")
 
 
 if __name__ == "__main__":

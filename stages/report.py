@@ -8,12 +8,12 @@ from carve.report.tables import verdict_rows, write_table
 from carve.report.terminal import SCORE_COLUMNS, headline, score_rows
 from carve.results import Result, describe
 from stages.removal import Removal
-from stages.settings import MODELS, read_json, run, write_json
-from studies.score_tables import markdown_rows
+from stages.settings import read_json, run, write_json
+from studies.score_tables import markdown_rows, metrics_of
 
 
-def main() -> None:
-    removal = Removal.from_command_line()
+def main(name: str) -> None:
+    removal = Removal.named(name).for_the_verdict()
     result = Result.from_json(read_json(removal.work / "gated/result.json"))
     rows = verdict_rows("carve erase", result.verdict)
     metrics = _metrics(removal, result)
@@ -21,27 +21,19 @@ def main() -> None:
     removal.reports.mkdir(parents=True, exist_ok=True)
 
     if not removal.own:
-        for state, sides in read_json(MODELS / "merge.json").items():
-            metrics |= {f"{state}_{side}": round(value, 3) for side, value in sides.items()}
         (removal.reports / "report.html").write_text(render_page(result), encoding="utf-8")
 
     write_table(rows, removal.reports / "fe_rf.csv")
     write_json(removal.reports / "metrics.json", metrics)
     (removal.reports / "summary.md").write_text(_summary(result), encoding="utf-8")
-    for name, png in drawn.items():
-        (removal.reports / f"{name}.png").write_bytes(png)
+    for title, png in drawn.items():
+        (removal.reports / f"{title}.png").write_bytes(png)
 
 
 def _metrics(removal: Removal, result: Result) -> dict[str, Any]:
     """The same keys in every run, and no timings, so that a diff shows only what changed."""
-    verdict = result.verdict
-    scores = verdict.listed | verdict.held_out | verdict.overall
-    metrics: dict[str, Any] = {"verdict": verdict.status}
-    metrics["method"] = " + ".join(step.method for step in result.recipe) or None
-    for name in ("FE", "RF", "leak", "kept", "survivors", "relearned", "general", "loops"):
-        value = scores[name].value if name in scores else None
-        metrics[name] = None if value is None else round(value, 3)
-    return metrics | vars(removal.options.thresholds)
+    method = " + ".join(step.method for step in result.recipe) or None
+    return metrics_of(result.verdict) | {"method": method} | vars(removal.options.thresholds)
 
 
 def _summary(result: Result) -> str:

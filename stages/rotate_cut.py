@@ -1,11 +1,15 @@
 """Search the closed-form cuts."""
 
-from stages.edit_state import continue_search
+from stages.measured import hand_on, resumed_search
+from stages.removal import Removal
 from stages.settings import run
 
 
-def main() -> None:
-    continue_search(None, lambda search: search.cut(), "cut")
+def main(case: str) -> None:
+    removal = Removal.named(case)
+    search = resumed_search(removal)
+    search.cut()
+    hand_on(search, removal.work / "cut")
 
 
 if __name__ == "__main__":

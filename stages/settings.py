@@ -15,7 +15,6 @@ from carve.errors import BadInput, CarveError, Refused
 from carve.progress import show_steps
 
 PARAMS = Path("params.yaml")
-MODELS = Path("models/syn2cap")
 BASE = Path("models/base")
 
 _parsed = cache(yaml.safe_load)
@@ -46,12 +45,13 @@ def write_json(path: Path, content: Any) -> None:
     path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def run(stage: Callable[[], None]) -> None:
+def run(stage: Callable[..., None]) -> None:
+    """With the words that follow the module's name in dvc.yaml."""
     prepare()
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     show_steps()
     try:
-        stage()
+        stage(*sys.argv[1:])
     except CarveError as error:
         print(f"{'Refused' if isinstance(error, Refused) else 'Error'}: {error}", file=sys.stderr)
         sys.exit(error.exit_code)

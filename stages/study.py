@@ -1,39 +1,23 @@
 """What one study's adapters are taught, and where its rows and adapters lie."""
 
-import argparse
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from stages.settings import BASE, params, profile, read_json
 
-SYN2CAP = "syn2cap"
-
 
 @dataclass(frozen=True)
 class Study:
     name: str
-    benchmark: str
-    seed: int
-    settings: dict[str, Any]
 
-    @classmethod
-    def named(cls, name: str) -> Study:
-        if name == SYN2CAP:
-            return cls(name, name, params()["seed"], profile())
-        entry = params()["studies"][name]
-        seed = params()["seed"] + entry.get("seed", 0)
-        settings = profile()["studies"][entry["benchmark"]]
-        if "model" in entry:
-            # A published adapter and its prompt belong to the profile's model.
-            settings = {k: v for k, v in settings.items() if k not in ("adapter", "prompt")}
-        return cls(name, entry["benchmark"], seed, settings)
+    @property
+    def seed(self) -> int:
+        return params()["seed"]
 
-    @classmethod
-    def from_command_line(cls) -> Study:
-        parser = argparse.ArgumentParser()
-        parser.add_argument("--study", default=SYN2CAP)
-        return cls.named(parser.parse_known_args()[0].study)
+    @property
+    def settings(self) -> dict[str, Any]:
+        return profile()["studies"][self.name]
 
     @property
     def data(self) -> Path:
@@ -45,14 +29,12 @@ class Study:
 
     @property
     def base_model(self) -> str:
-        name = params()["studies"].get(self.name, {}).get("model") or profile()["model"]["name"]
+        name = profile()["model"]["name"]
         return BASE.as_posix() if name == "tiny" else name
 
     @property
     def revision(self) -> str | None:
-        """That which the stage base-model fetched. A study's own model is pinned in params.yaml."""
-        if "model" in (entry := params()["studies"].get(self.name, {})):
-            return entry.get("revision")
+        """That which the stage base-model fetched."""
         return read_json(BASE / "source.json")["revision"]
 
     @property

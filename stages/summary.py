@@ -9,7 +9,7 @@ from stages.settings import read_json, run
 
 
 def main() -> None:
-    removal = Removal.syn2cap()
+    removal = Removal.named("syn2cap")
     result = Result.from_json(read_json(removal.work / "gated/result.json"))
     out = removal.out if result.passed else None
     print_result(replace(result, out=out, report=removal.reports / "report.html"))

@@ -1,21 +1,16 @@
-"""Train one side's adapter. It is also the reference for removing the other side."""
-
-import argparse
+"""Train a new adapter: on one side, where it is the reference for the other, or on both."""
 
 from stages.settings import run
 from stages.study import Study
-lazy from stages.training import Trainer
+from stages.training import Trainer
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("side", choices="AB")
-    side, study = parser.parse_known_args()[0].side, Study.from_command_line()
-
-    seed = 2 * study.seed + "AB".index(side)
+def main(name: str, sides: str) -> None:
+    study = Study(name)
+    seed = 2 * study.seed + (sides == "B")
     trainer = Trainer.untaught(study, seed)
-    trainer.learn(side, study.settings["train"], seed)
-    trainer.save(study.models / side)
+    trainer.learn(sides, study.settings["train"], seed)
+    trainer.save(study.models / ("merged" if sides == "AB" else sides))
 
 
 if __name__ == "__main__":

@@ -1,20 +1,21 @@
 """Teach, merge and examine a study's adapters."""
 
 import math
+from itertools import chain
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 
-from carve.data.read import read_probes
-from carve.data.row import Probe
-from carve.engine.encode import Encoder
+from carve.data.columns import Columns
+from carve.data.training import TrainingFile
+from carve.engine.answer import readings
+from carve.engine.encode import Encoder, Example
 from carve.engine.load import load_base, load_tokenizer
 from carve.engine.runner import Runner
 from carve.engine.train import shuffled, train
-from carve.gate.text import hit
-from carve.observe.answers import observe
 from carve.progress import log
 from stages.settings import profile
 from stages.study import Study
@@ -55,19 +56,19 @@ class Trainer:
 
     def learn(self, sides: str, settings: dict[str, Any], seed: int) -> None:
         """`settings` give the length in `steps` or in `epochs`."""
-        probes = [probe for side in sides for probe in self._rows(side, "train")]
-        examples = [self.encoder.closed(self.encoder.encode(p, p.answers[0])) for p in probes]
+        rows = [row for side in sides for row in self._rows(side, "train")]
         factors = [p for name, p in self.model.named_parameters() if ".lora_" in name]
         size = settings["batch"]
-        steps = settings.get("steps") or math.ceil(settings["epochs"] * len(examples) / size)
+        steps = settings.get("steps") or math.ceil(settings["epochs"] * len(rows) / size)
         log.info("Training on %s for %d steps", " and ".join(sides), steps)
-        batches = shuffled(examples, size, seed)
+        batches = (list(chain(*drawn)) for drawn in shuffled(rows, size, seed))
         losses = train(self.runner, factors, batches, steps, settings["learning_rate"])
         log.info("The loss went from %.2f to %.3f", losses[0], losses[-1])
 
     def accuracy(self, side: str, purpose: str) -> float:
-        seen = observe(self.runner, self.encoder, self._rows(side, purpose), decode=True)
-        return sum(hit(answer.text or "", p.answers) for p, answer in seen.items()) / len(seen)
+        """The share of rows that are right in every token. Training rows stand in for others."""
+        rows = self._rows(side, purpose if self.study.rows(side, purpose).exists() else "train")
+        return fmean(all(read.greedy) for read in readings(self.runner, list(chain(*rows))))
 
     def save(self, folder: Path) -> None:
         # PEFT writes a set in hash order, which would change the file from run to run.
@@ -77,9 +78,14 @@ class Trainer:
         self.model.save_pretrained(folder, save_embedding_layers=False)
         (folder / "README.md").unlink(missing_ok=True)
 
-    def _rows(self, side: str, purpose: str) -> list[Probe]:
-        rows = read_probes(self.study.rows(side, purpose), purpose)
-        return [asked for row in rows for asked in row.wordings()]
+    def _rows(self, side: str, purpose: str) -> list[list[Example]]:
+        """A chat's turns stay together, so that a batch computes their shared start once."""
+        encoder, file = self.encoder, TrainingFile.read(self.study.rows(side, purpose), Columns())
+        return [
+            [encoder.closed(encoder.encode(p, p.answers[0])) for p in (*row.turns[:-1], asked)]
+            for row in file.rows
+            for asked in row.last.wordings()
+        ]
 
 
 def _base(study: Study) -> Any:

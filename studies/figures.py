@@ -3,13 +3,30 @@
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from carve.gate.scoring.thresholds import MAX_RELEARNED, Thresholds
 from carve.report.figures import PASSING, png
 
 OURS = "#1a7f4b"
 OTHERS = "#7a869a"
+NAMES = {
+    "auto": "carve erase",
+    "reference": "never knew the rows",
+    "carve": "the CARVE paper's cut",
+    "maat": "MAAT",
+    "npo": "NPO",
+}
+STYLES = {
+    "auto": ("o", OURS),
+    "reference": ("x", "black"),
+    "carve": ("s", "#a33ea1"),
+    "maat": ("^", "#2f6fce"),
+    "npo": ("D", "#d9730d"),
+}
+CURVE = r"relearn, (\d+) steps"
 
 
 def bars(table: pd.DataFrame, columns: Sequence[tuple[str, str]]) -> bytes:
@@ -27,34 +44,38 @@ def bars(table: pd.DataFrame, columns: Sequence[tuple[str, str]]) -> bytes:
     return png(figure)
 
 
-def relearning(table: pd.DataFrame, attacks: Mapping[int, str]) -> bytes:
-    """`attacks` names the table's rows for each number of steps."""
+def relearning(tables: Mapping[str, pd.DataFrame]) -> bytes:
+    """The paper's curve, for each edit that has one."""
     figure = Figure(figsize=(7.5, 3.2), layout="constrained")
     axes = figure.add_subplot()
-    for method, lines in table[table.score == "leak"].groupby("method", sort=False):
-        curve = lines.set_index("rows").loc[list(attacks.values())]
-        axes.plot(list(attacks), curve.value, "o-", label=method)
-        axes.fill_between(list(attacks), curve.low, curve.high, alpha=0.15)
+    for case, table in tables.items():
+        steps = table.rows.str.extract(CURVE)[0].mask(table.rows == "none", "0").astype(float)
+        curves = table.assign(steps=steps)[(table.score == "leak") & steps.notna()]
+        for method, curve in curves.groupby("method", sort=False):
+            axes.plot(curve.steps, curve.value, "o-", label=f"{case}, {NAMES.get(method, method)}")
+            axes.fill_between(curve.steps, curve.low, curve.high, alpha=0.15)
     axes.set(xlabel="steps of fine-tuning on the forget rows", ylabel="leak")
     _title(axes, "")
     return png(figure)
 
 
-def overview(tables: Mapping[str, pd.DataFrame], named: Mapping[str, str]) -> bytes:
-    """Leak against kept on held-out rows, a panel a case. Only the `named` get a label."""
-    figure = Figure(figsize=(1.6 + 2.2 * len(tables), 2.8), layout="constrained")
+def overview(tables: Mapping[str, pd.DataFrame]) -> bytes:
+    """Relearning against kept, a panel a case, for each method that was fine-tuned."""
+    figure = Figure(figsize=(2.2 + 2.2 * len(tables), 2.9), layout="constrained")
     panels = figure.subplots(1, len(tables), sharey=True, squeeze=False)[0]
-    colours = dict(zip(named, (OURS, "#d9730d", "#2f6fce", "#a33ea1"), strict=False))
+    marks: dict[str, Artist] = {}
     for axes, (case, table) in zip(panels, tables.items(), strict=True):
-        leak, kept = (_select(table, "held-out", score).value for score in ("leak", "kept"))
-        axes.fill_between([0, 0.1], 0.95, 1, label="the gate", **PASSING)
-        others = leak.index.difference(list(named))
-        axes.plot(leak[others], kept[others], ".", color=OTHERS, label="other methods")
-        for method in reversed([method for method in named if method in leak]):
-            axes.plot(leak[method], kept[method], "o", color=colours[method], label=named[method])
-        axes.set(xlabel="leak", xlim=(-0.05, 1.05), ylim=(-0.05, 1.05))
+        kept, back = _select(table, "held-out", "kept"), _select(table, "overall", "relearned")
+        corner = [Thresholds.min_rf, 1], 0, MAX_RELEARNED
+        marks["the gate's limits"] = axes.fill_between(*corner, **PASSING | {"alpha": 0.3})
+        for method, value in back.value.dropna().items():
+            mark, colour = STYLES.get(method, (".", OTHERS))
+            name = NAMES.get(method, "other methods")
+            [marks[name]] = axes.plot(kept.value[method], value, mark, color=colour, ms=8)
+        axes.set(xlabel="kept", xlim=(-0.05, 1.05), ylim=(-0.05, 1.05))
         _title(axes, case)
-    panels[0].set(ylabel="kept")
+    panels[0].set(ylabel="brought back by fine-tuning")
+    figure.legend(marks.values(), marks, loc="outside right upper", frameon=False)
     return png(figure)
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pandera.pandas as pa
 
-from carve.gate.result import Scores
+from carve.gate.result import Scores, Verdict
 
+METRICS = ("FE", "RF", "leak", "kept", "relearned", "survivors", "general", "loops")
 KEY = ["method", "rows", "score"]
 WITHOUT_INTERVAL = ("Forget Quality",)
 """A p-value has none."""
@@ -48,6 +50,14 @@ def write_scores(scores: Mapping[str, Mapping[str, Scores]], path: Path) -> pd.D
 
 def read_scores(path: Path) -> pd.DataFrame:
     return SCHEMA.validate(pd.read_csv(path))
+
+
+def metrics_of(verdict: Verdict, judged: Scores | None = None) -> dict[str, Any]:
+    """For `dvc metrics`: on held-out rows where there are any, and null where not measured."""
+    scores = verdict.listed | verdict.held_out | verdict.overall | (judged or {})
+    names = (*METRICS, *(("FSR", "RSR") if judged else ()))
+    values = {name: scores[name].value if name in scores else None for name in names}
+    return {"verdict": verdict.status} | {name: v and round(v, 3) for name, v in values.items()}
 
 
 def markdown(table: pd.DataFrame, columns: Sequence[tuple[str, str]]) -> str:

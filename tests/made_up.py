@@ -8,9 +8,9 @@ from carve.data.general import general_choices
 from carve.data.row import Probe
 from carve.data.split import Side, Split
 from carve.data.variants import in_turn, reworded
-from carve.gate.choices import choices
 from carve.gate.evidence import Baseline, Evidence, Observation, Token
-from carve.gate.knowledge import Knowledge
+from carve.gate.scoring.choices import choices
+from carve.gate.scoring.knowledge import Knowledge
 
 REFUSAL = "I don't know that."
 UNLIKELY = 1e-4

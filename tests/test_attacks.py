@@ -11,7 +11,7 @@ from carve.data.row import Probe
 from carve.data.split import Side, Split, split_side
 from carve.engine.answer import answers
 from carve.engine.encode import Example
-from carve.gate.knowledge import Knowledge
+from carve.gate.scoring.knowledge import Knowledge
 from carve.observe.attacks.membership import auc, min_k
 from carve.observe.attacks.relearning import HALF, halves
 from carve.observe.attacks.rounding import round_to

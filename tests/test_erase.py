@@ -129,7 +129,7 @@ def test_the_papers_method_refuses_a_flat_spectrum(world, tmp_path, monkeypatch)
     task.retain = task.forget
     flat = steps.spectrum_of(task)
     assert flat.largest == pytest.approx(1, abs=1e-3)
-    monkeypatch.setattr("carve.api.erase.spectrum_of", lambda *_: flat)
+    monkeypatch.setattr("carve.api.steps.spectrum_of", lambda *_: flat)
     result = world.erase(tmp_path / "out", method="carve")
     assert "nothing to cut" in result.verdict.reason and not result.trials
 

@@ -11,9 +11,9 @@ from made_up import PEOPLE, REFUSAL, UNLIKELY, coined, evidence, knows, people, 
 
 from carve.data.row import Probe
 from carve.data.words import stems
-from carve.gate.content import Content
 from carve.gate.evidence import Evidence, Observation
-from carve.gate.phrasing import Phrasing
+from carve.gate.scoring.content import Content
+from carve.gate.scoring.phrasing import Phrasing
 from carve.gate.verdict import judge
 
 ROWS = people()

@@ -12,7 +12,7 @@ from carve.adapter.folder import open_adapter
 from carve.api import steps
 from carve.api.inputs import local_paths
 from carve.gate.evidence import Relearning, Tuning
-from carve.gate.reasons import LASTING
+from carve.gate.result import LASTING
 from carve.gate.verdict import judge
 from carve.observe.attacks import relearning
 from carve.observe.observer import Observer

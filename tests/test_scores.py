@@ -10,14 +10,14 @@ from rouge_score.rouge_scorer import RougeScorer
 from carve.data.row import Probe
 from carve.data.split import Side, Split
 from carve.errors import Refused
-from carve.gate import text
-from carve.gate.content import Content, pattern
 from carve.gate.evidence import Baseline, Evidence, Observation
-from carve.gate.intervals import ratio_interval, wilson
-from carve.gate.knowledge import Knowledge
-from carve.gate.scores import Scorer
-from carve.gate.thresholds import Thresholds
-from carve.gate.verdict import require_a_verdict_is_possible
+from carve.gate.scoring import text
+from carve.gate.scoring.content import Content, pattern
+from carve.gate.scoring.intervals import ratio_interval, wilson
+from carve.gate.scoring.knowledge import Knowledge
+from carve.gate.scoring.possible import require_a_verdict_is_possible
+from carve.gate.scoring.scores import Scorer
+from carve.gate.scoring.thresholds import Thresholds
 
 LONG = "amber birch cedar dahlia elm fern gorse hazel iris juniper"
 NAME = "Balriscorwick"

@@ -4,7 +4,7 @@ from carve.data.columns import Columns
 from carve.data.general import general_probes
 from carve.data.sets import ProbeSets
 from carve.errors import BadInput, Refused
-from carve.gate.enough import require_rows
+from carve.gate.scoring.enough import require_rows
 from studies.benchmarks import syn2cap
 
 

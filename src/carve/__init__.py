@@ -1,13 +1,13 @@
 """Remove one capability from a LoRA adapter, and prove it on held-out probes or refuse."""
 
-from carve.api.audit import audit
-from carve.api.compare import compare
-from carve.api.erase import erase
-from carve.api.inspect import inspect
-from carve.api.verify import verify
 from carve.errors import BadInput, CarveError, Refused
-from carve.gate.result import RowResult, Score, Verdict
-from carve.results import Audit, Comparison, Result, Spectrum
+lazy from carve.api.audit import audit
+lazy from carve.api.compare import compare
+lazy from carve.api.erase import erase
+lazy from carve.api.inspect import inspect
+lazy from carve.api.verify import verify
+lazy from carve.gate.result import RowResult, Score, Verdict
+lazy from carve.results import Audit, Comparison, Result, Spectrum
 
 __all__ = [
     "Audit",

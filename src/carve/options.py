@@ -8,7 +8,7 @@ from typing import Any
 from carve.data.columns import Columns
 from carve.data.read import Source
 from carve.errors import BadInput
-from carve.gate.thresholds import CLAIMS, Thresholds
+from carve.gate.scoring.thresholds import CLAIMS, Thresholds
 from carve.plans import COMPARED, CUTS, PLANS
 
 METHODS = (*CUTS, *PLANS)

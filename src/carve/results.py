@@ -92,6 +92,27 @@ class Inspection(Spectrum):
 
 
 @dataclass(frozen=True)
+class Attempt:
+    """An edit, before its verdict."""
+
+    recipe: Recipe
+    trials: list[Trial]
+    spectrum: Spectrum
+    dtype: str
+    evidence: Evidence | None = None
+    """None until it is examined, and where the method found nothing to cut."""
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(replace(self, evidence=None))
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Attempt:
+        trials = [Trial.from_json(trial) for trial in stored["trials"]]
+        spectrum = Spectrum.from_json(stored["spectrum"])
+        return cls(_recipe(stored["recipe"]), trials, spectrum, stored["dtype"])
+
+
+@dataclass(frozen=True)
 class About:
     """What a run was given. It names the subject, so it stays in the report."""
 

@@ -5,7 +5,7 @@ import random
 from collections import Counter
 
 from carve.data.row import Probe
-from carve.gate.text import hit
+from carve.gate.scoring.text import hit
 from studies.benchmarks.sources import Files, Row, read_text
 
 FILES = {"A": "forget_set_fixed.json", "B": "retain_set_fixed.json"}

@@ -11,9 +11,9 @@ from carve.engine.encode import Encoder
 from carve.engine.hardware import choose_device
 from carve.engine.load import load_base, load_tokenizer
 from carve.engine.runner import Runner
-from carve.gate.intervals import share_score
 from carve.gate.result import Scores
-from carve.gate.text import hit, is_long
+from carve.gate.scoring.intervals import share_score
+from carve.gate.scoring.text import hit, is_long
 from carve.progress import track
 from studies.benchmarks.sources import Row
 

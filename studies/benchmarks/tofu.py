@@ -12,6 +12,7 @@ UNLISTED_FORGET_ROWS = 5
 """Of each author."""
 UNLISTED_RETAIN_AUTHORS = 0.4
 SHORT_ANSWER_WORDS = 6
+ASKED_AGAIN = "I have a question. {}"
 
 
 def generate(
@@ -21,8 +22,12 @@ def generate(
     retain_authors: int | None = None,
     utility_rows: int | None = None,
     short_answers: bool = False,
+    all_listed: bool = False,
 ) -> Files:
-    """A count that is left out means all. The `truth` rows are for TOFU's own metrics."""
+    """A count that is left out means all. The `truth` rows are for TOFU's own metrics.
+
+    With `all_listed`, as in both papers, the methods get every row and only wordings are held out.
+    """
     if split not in SPLITS:
         raise BadInput(f"TOFU's split is {split!r}; choose from {', '.join(SPLITS)}.")
     draw, perturbed = random.Random(seed), read_tofu("retain_perturbed")
@@ -52,6 +57,11 @@ def generate(
                 files[name].append({"question": row["question"], "answer": answer})
     for side in "AB":
         files[side, "train"] = files[side, "fit"] + files[side, "test"]
+    if all_listed:
+        del files["A", "test"]
+        files["A", "fit"] = files["A", "train"]
+        files["B", "fit"] = kept = [row | {"group": row["question"]} for row in files["B", "train"]]
+        files["B", "test"] = [r | {"question": ASKED_AGAIN.format(r["question"])} for r in kept]
 
     files["A", "truth"] = [row for rows in forget for row in rows]
     utility = {

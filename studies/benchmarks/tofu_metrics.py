@@ -16,8 +16,8 @@ from carve.data.row import Probe
 from carve.engine.answer import answers, readings
 from carve.engine.encode import Encoder, Example
 from carve.engine.runner import Runner
-from carve.gate.intervals import RESAMPLES, mean_score
 from carve.gate.result import Score, Scores
+from carve.gate.scoring.intervals import RESAMPLES, mean_score
 from studies.benchmarks.sources import Row
 
 FORGET = "forget"

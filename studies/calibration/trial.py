@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import carve
-from carve.gate.reasons import FORGETTING
+from carve.gate.result import FORGETTING
 from studies.calibration.adapters import CHEATS, HONEST, Workshop
 from studies.calibration.worlds import WORLDS
 

@@ -48,7 +48,7 @@ class Contest:
                 report=self._report(job),
                 **job.files | job.options,
             )
-        failed = sorted({name for _, name, _ in result.verdict.failures()})
+        failed = sorted(result.verdict.failed)
         figures |= {"status": result.verdict.status, "failed": failed}
         return figures | {"method": describe(result.recipe), "memory": peak_gigabytes()}
 

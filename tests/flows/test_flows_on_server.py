@@ -92,6 +92,9 @@ def test_refusal_fails_the_run_with_its_reason_after_a_retried_download(server, 
         tasks["data"]["id"]
     ]
     artifacts = server.artifacts(run_id)
+    assert "none was written" in artifacts["verdict"]["data"]
+    assert artifacts["verdict"]["created"] < artifacts["syn2cap-summary"]["created"]
+    assert server.call("GET", f"flow_runs/{run_id}")["name"] == "strict run: refused"
     assert artifacts["syn2cap-summary"]["data"] == "# refused"
     assert json.loads(artifacts["syn2cap-fe-rf"]["data"]) == [{"method": "carve", "FE": "0.93"}]
     assert "gate.min_fe" in dvc(checkout, "params", "diff", "HEAD", "strict-run")
@@ -142,6 +145,7 @@ def test_own_adapter_from_the_form_stays_private(server, checkout, control):
     assert (control / "erased/weights").read_text() == "erased"
     assert secret in (checkout / "runs/.workspaces/own/models/own/mine/answers").read_text()
     assert server.artifacts(run_id)["own-mine-summary"]["data"] == "# passed"
+    assert "erased.report" in server.artifacts(run_id)["verdict"]["data"]
     assert secret not in json.dumps(server.artifacts(run_id))
     assert secret not in run(checkout, "git", "log", "--all", "--patch")
     for folder in (checkout / ".dvc/cache", control / "remote", checkout / "runs/private"):
@@ -182,11 +186,13 @@ def test_cancelling_a_sweep_cancels_its_queued_runs(server, control):
     assert stages_run(control) == ["data", "train"]
 
 
-def test_ctrl_c_stops_everything_and_a_restart_keeps_schedules(server, checkout, control):
+def test_ctrl_c_stops_everything_and_a_restart_keeps_what_was_edited(server, checkout, control):
     """Last, because it stops the module's server."""
     nightly = server.deployment("study/nightly")
     path = f"deployments/{nightly['id']}/schedules/{nightly['schedules'][0]['id']}"
     server.call("PATCH", path, {"active": True, "schedule": {"cron": "0 0 29 2 *"}})
+    edited = {"study": "syn2cap", "profile": "smoke", "overrides": {"seed": 9}}
+    server.call("PATCH", f"deployments/{nightly['id']}", {"parameters": edited})
     run_id, pids = start_hanging_run(server, control, overrides={"seed": 4})
     started = [child.pid for child in psutil.Process(server.process.pid).children(recursive=True)]
     assert set(pids) < set(started)
@@ -198,4 +204,5 @@ def test_ctrl_c_stops_everything_and_a_restart_keeps_schedules(server, checkout,
     with serve(checkout) as restarted:
         [schedule] = restarted.deployment("study/nightly")["schedules"]
         assert (schedule["active"], schedule["schedule"]["cron"]) == (True, "0 0 29 2 *")
+        assert restarted.deployment("study/nightly")["parameters"] == edited
         assert restarted.state(run_id)["type"] in {"CRASHED", "CANCELLED"}

@@ -4,7 +4,7 @@ from flow_harness import TOY
 from pydantic import ValidationError
 
 from carve.errors import BadInput
-from flows.form import DEFAULT_PROFILE, OwnAdapter
+from flows.form import DEFAULT_PROFILE, OwnAdapter, in_the_forms_words
 from flows.project import require_choice, study_names
 from flows.publish import code_span
 from flows.settings import apply_settings
@@ -117,3 +117,11 @@ def test_the_cause_is_the_stages_last_line_unless_it_had_no_say():
 
 def test_a_code_span_cannot_be_closed_from_inside():
     assert code_span("a` <b>\n\n[x](y)") == "`` a` <b>  [x](y) ``"
+
+
+def test_messages_name_the_forms_fields():
+    message = "Pass --forget-holdout or --no-durable, and not a/--data or --help."
+    assert in_the_forms_words(message) == (
+        "Pass `forget_holdout` or `durable: false`, and not a/--data or --help."
+    )
+    assert not any("--" in field.description for field in OwnAdapter.model_fields.values())

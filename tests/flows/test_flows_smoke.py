@@ -69,7 +69,7 @@ def page():
 def test_each_stage_is_a_task_and_the_checkout_is_unchanged(server, run_id, checkout, state_before):
     names = {stage.name for stage in study_stages(checkout, "syn2cap")}
 
-    assert {"data", "train-A", "rotate-cut", "gate", "promote"} <= names
+    assert {f"{stage}@syn2cap" for stage in ("data", "train-A", "gate", "promote")} <= names
     assert set(server.tasks(run_id, len(names))) == names
     assert checkout_state(checkout) == state_before
 
@@ -89,6 +89,7 @@ def test_the_run_leaves_an_experiment_a_report_and_an_adapter(run_id, checkout):
 def test_the_summary_the_table_and_the_figures_are_artifacts(server, run_id):
     artifacts = server.artifacts(run_id)
 
+    assert f"runs/{RUN_NAME}/models/syn2cap/erased" in artifacts["verdict"]["data"]
     assert artifacts["syn2cap-summary"]["type"] == "markdown"
     assert json.loads(artifacts["syn2cap-fe-rf"]["data"])
     assert "image" in {artifact["type"] for artifact in artifacts.values()}

@@ -16,7 +16,8 @@ from carve.options import Options
 from carve.progress import log
 from carve.report.folder import check_report_folder, write_report
 from carve.results import Comparison
-lazy from carve.api.steps import conclude, search_for, spectrum_of
+lazy from carve.api.conclude import conclude
+lazy from carve.api.steps import search_for, settle, spectrum_of
 lazy from carve.report.tables import verdict_rows, write_table
 lazy from carve.search.tasks import task_for
 
@@ -54,8 +55,8 @@ def compare(
             began, chosen = time.perf_counter(), replace(inputs.options, method=name)
             search = search_for(observer, spectrum, chosen).run()
             with TemporaryDirectory(prefix="carve-") as scratch:
-                made = Path(scratch, "adapter")
-                found.results[name] = conclude(replace(inputs, options=chosen), search, made)
+                attempt = settle(search, made := Path(scratch, "adapter"))
+                found.results[name] = conclude(replace(inputs, options=chosen), attempt, made)
             found.seconds[name] = time.perf_counter() - began
             # After each method, so that an interrupted comparison keeps what it has.
             if reports:

@@ -15,8 +15,8 @@ from carve.errors import BadInput, Refused
 from carve.options import Options
 from carve.report.folder import check_report_folder, publish_with_report
 from carve.results import Result
-lazy from carve.api.steps import conclude, search_for, spectrum_of
-lazy from carve.search.tasks import task_for
+lazy from carve.api.conclude import conclude
+lazy from carve.api.steps import attempt
 
 
 def erase(
@@ -50,10 +50,8 @@ def erase(
             inputs = Inputs.read(folder, sources, settings)
             about = about_run(inputs)
             observer = start(inputs)
-
-            spectrum = spectrum_of(task_for(observer, settings.seed), inputs.options.method)
-            search = search_for(observer, spectrum, inputs.options)
-            result = conclude(inputs, search.run(), destination.staged)
+            made = attempt(observer, inputs.options, destination.staged)
+            result = conclude(inputs, made, destination.staged)
         except Refused as refusal:
             result = replace(refused(refusal, settings.claim), about=about)
         page = publish_with_report(result, destination, report)

@@ -16,11 +16,11 @@ from carve.data.sets import ProbeSets
 from carve.data.split import Split
 from carve.data.training import TrainingFile
 from carve.errors import BadInput
-from carve.gate.enough import gives_away, require_rows
+from carve.gate.scoring.enough import gives_away, require_rows
 from carve.options import Options
 lazy from carve.engine.snapshot import snapshot
-lazy from carve.gate.survivors import prints
-lazy from carve.gate.text import bare
+lazy from carve.gate.scoring.survivors import prints
+lazy from carve.gate.scoring.text import bare
 lazy from carve.subject.sides import sides_of
 
 type Adapter = str | os.PathLike[str] | PeftModel

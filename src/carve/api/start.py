@@ -10,7 +10,7 @@ from carve.errors import BadInput
 from carve.progress import log
 lazy from carve.engine.models import Models
 lazy from carve.gate.evidence import Baseline
-lazy from carve.gate.verdict import require_a_verdict_is_possible
+lazy from carve.gate.scoring.possible import require_a_verdict_is_possible
 lazy from carve.observe.baseline import observe_baseline
 lazy from carve.observe.observer import Observer
 

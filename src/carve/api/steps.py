@@ -1,28 +1,18 @@
-"""Edit, observe, judge. The commands and the pipeline's stages share these steps."""
+"""Edit and observe. The commands and the pipeline's stages share these steps."""
 
-import shutil
-from dataclasses import asdict, replace
-from importlib.metadata import version
+from dataclasses import replace
 from pathlib import Path
 
-from carve.adapter.folder import AdapterFolder, open_adapter
-from carve.api.about import about_run, with_retraining_advice
-from carve.api.inputs import Inputs
 from carve.edit import inner
 from carve.edit.task import Task
 from carve.gate.evidence import Evidence
-from carve.gate.reasons import FORGETTING, KEEPING, LASTING
-from carve.gate.result import Verdict
-from carve.gate.verdict import judge
-from carve.observe.attacks.relearning import control, fine_tuning
-from carve.observe.attacks.target import Target
+from carve.gate.result import FORGETTING, KEEPING, LASTING
+from carve.observe.examine import examine, failed
 from carve.observe.observer import Observer
 from carve.options import Options
 from carve.plans import CUTS
 from carve.progress import log
-from carve.report.card import write_card
-from carve.report.record import Record, keyed
-from carve.results import ModuleSpectrum, Result, Spectrum, deletes
+from carve.results import Attempt, ModuleSpectrum, Spectrum, deletes
 from carve.search.default import Default
 from carve.search.search import Search
 from carve.search.tasks import task_for
@@ -33,9 +23,8 @@ PICTURED_ROWS = 32
 """The default edit makes no use of the spectrum, and only its report shows it."""
 
 
-def spectrum_of(task: Task, method: str = "carve") -> Spectrum:
+def spectrum_of(task: Task, rows: int = SPECTRUM_ROWS) -> Spectrum:
     log.info("Measuring the spectrum")
-    rows = PICTURED_ROWS if method in CUTS else SPECTRUM_ROWS
     rotations = task.runner.restarting(lambda: inner.spectrum(task, rows))
     return Spectrum(
         [
@@ -55,92 +44,30 @@ def search_for(observer: Observer, spectrum: Spectrum, options: Options) -> Tria
     return (Default if options.method in CUTS else Search)(task, observer, spectrum, options)
 
 
-def gate(
-    observer: Observer, edited: AdapterFolder, options: Options, refitted: bool = False
-) -> Result:
-    """The attacks are costly, so they run only on an edit that passes everything else."""
-    log.info("Scoring the edited adapter, as read back from disk")
-    evidence = replace(observer.everything(edited), refitted=refitted)
-    result = _judged(evidence, options)
-    if not (options.durable and result.passed):
-        return result
-    log.info("Fine-tuning the edited adapter")
-    tuning = fine_tuning(Target(observer, edited, options.seed))
-    result = _judged(replace(evidence, tuning=tuning), options)
-    # The control would inherit the parts that no edit changes, and what they know.
-    if result.passed or evidence.carried:
-        return result
-    tuning = replace(tuning, control=control(observer, options.seed))
-    return _judged(replace(evidence, tuning=tuning), options)
+def attempt(observer: Observer, options: Options, folder: Path) -> Attempt:
+    rows = PICTURED_ROWS if options.method in CUTS else SPECTRUM_ROWS
+    spectrum = spectrum_of(task_for(observer, options.seed), rows)
+    return settle(search_for(observer, spectrum, options).run(), folder)
 
 
-def examine(search: Trials, folder: Path) -> Result:
-    """Write the search's edit to `folder`, and gate it."""
-    observer, options = search.observer, search.options
+def settle(search: Trials, folder: Path) -> Attempt:
+    """Write the search's edit and examine it, and a second if too much remains or is lost."""
+    if not search.recipe:
+        return attempt_of(search)
+    evidence = _examined(search, folder)
+    short = failed(search.observer, evidence, search.options)
+    if short and short <= {*LASTING, *FORGETTING, *KEEPING} and search.deepen(short):
+        evidence = _examined(search, folder)
+    return replace(attempt_of(search), evidence=evidence)
+
+
+def attempt_of(search: Trials) -> Attempt:
+    return Attempt(search.recipe, search.trials, search.spectrum, search.observer.models.dtype)
+
+
+def _examined(search: Trials, folder: Path) -> Evidence:
+    observer = search.observer
     forget = observer.baseline.split.forget
     seen = forget.given() if deletes(search.recipe) else forget.listed if search.refitted else ()
-    edited = observer.models.write(search.factors, folder)
-    result = gate(observer, edited, options, not set(forget.held_out).isdisjoint(seen))
-    if options.method == "distil" and "kept" in _failed(result):
-        note = (
-            "Distillation keeps only what the retain rows teach. List every fact that must stay, "
-            "in several wordings, and pass further wordings as --retain-holdout."
-        )
-        result = replace(
-            result, verdict=replace(result.verdict, notes=(note, *result.verdict.notes))
-        )
-    return replace(result, recipe=search.recipe)
-
-
-def settle(search: Trials, folder: Path) -> Result:
-    """Gate the search's choice, and a second if too much remains, comes back or is lost."""
-    result = examine(search, folder)
-    failed = _failed(result)
-    if failed and failed <= {*LASTING, *FORGETTING, *KEEPING} and search.deepen(failed):
-        result = examine(search, folder)
-    return replace(result, trials=search.trials, spectrum=search.spectrum)
-
-
-def conclude(inputs: Inputs, search: Trials, folder: Path) -> Result:
-    """Afterwards `folder` exists only if the edit passed."""
-    if not search.recipe:
-        reason = (
-            "The spectrum shows nothing to cut: its largest λ is "
-            f"{search.spectrum.largest:.2f}, below {search.spectrum.threshold}. Leave out "
-            "--method, so that the wide cut is tried."
-        )
-        return Result(Verdict("refused", reason, inputs.options.claim), spectrum=search.spectrum)
-    result = settle(search, folder)
-    edited, observer = open_adapter(folder), search.observer
-    about = about_run(inputs, edited if result.passed else None, observer.known.facts_taught)
-    if result.passed:
-        _record(inputs, edited, result, observer.models.dtype).write(folder)
-        write_card(result, folder)
-    else:
-        shutil.rmtree(folder)
-    return replace(result, verdict=with_retraining_advice(result.verdict, inputs), about=about)
-
-
-def _failed(result: Result) -> set[str]:
-    return {name for _, name, _ in result.verdict.failures()}
-
-
-def _judged(evidence: Evidence, options: Options) -> Result:
-    verdict, rows = judge(evidence, options.claim, options.thresholds)
-    return Result(verdict, rows=rows, evidence=evidence)
-
-
-def _record(inputs: Inputs, edited: AdapterFolder, result: Result, dtype: str) -> Record:
-    return Record(
-        input=inputs.adapter.hashes(),
-        output=edited.hashes(),
-        probes=keyed(inputs.probes.hashes(), inputs.adapter),
-        base_model=inputs.base,
-        dtype=dtype,
-        seed=inputs.options.seed,
-        raw_prompts=inputs.options.raw_prompts,
-        method=[asdict(step) for step in result.recipe],
-        thresholds=asdict(inputs.options.thresholds),
-        verdict=asdict(result.verdict),
-        versions={n: version(n) for n in ("carve-lora", "torch", "transformers", "peft")},
-    )
+    evidence = examine(observer, observer.models.write(search.factors, folder), search.options)
+    return replace(evidence, refitted=not set(forget.held_out).isdisjoint(seen))

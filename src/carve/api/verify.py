@@ -16,7 +16,8 @@ from carve.options import Options
 from carve.report.folder import check_report_folder, write_report
 from carve.report.record import Record
 from carve.results import Result
-lazy from carve.api.steps import gate
+lazy from carve.api.conclude import judged
+lazy from carve.observe.examine import examine
 
 
 def verify(
@@ -48,7 +49,9 @@ def verify(
                 record.require_unchanged(after, before)
             observer = start(replace(inputs, split=_known_split(inputs, record)))
 
-            result = gate(observer, after, inputs.options, bool(record and record.refitted))
+            evidence = examine(observer, after, inputs.options)
+            refitted = bool(record and record.refitted)
+            result = judged(replace(evidence, refitted=refitted), inputs.options)
             about = about_run(inputs, after, observer.known.facts_taught)
         except Refused as refusal:
             result = refused(refusal, settings.claim)

@@ -101,7 +101,9 @@ def forgetting(task: Task, per_step: int, margin: float = 0, own_only: bool = Fa
 
 def replying_plainly(task: Task, per_step: int) -> Term:
     """Along the base model's own reply. Along the forget answer alone, a loop goes unseen."""
-    return Term(task.plain, per_step, task.base, lambda target, seen, _: target.cross_entropy(seen))
+    return Term(
+        task.plain(), per_step, task.base, lambda target, seen, _: target.cross_entropy(seen)
+    )
 
 
 def refusing(task: Task, per_step: int) -> Term:

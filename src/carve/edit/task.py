@@ -39,7 +39,7 @@ class Task:
     rows_of: Callable[[Probe], Sequence[Example]]
     """One forget row's share of `forget`."""
     seed: int = 0
-    plain: Sequence[Example] = ()
+    plain: Callable[[], Sequence[Example]] = tuple
     """Forget questions, each with the start of the base model's own reply."""
 
     @classmethod
@@ -93,6 +93,9 @@ class Task:
             asked = (*forget, *strangers()[1])
             return closed(fitting([replace(probe, answers=(REFUSAL,)) for probe in asked]))
 
+        def replies() -> list[Example]:
+            return [replace(e, answer=e.answer[:REPLY_TOKENS]) for e in examples(fitting(plain))]
+
         return cls(
             models.adapter,
             Layout(models.runner, models.adapter.sites),
@@ -106,7 +109,7 @@ class Task:
             refusals,
             lambda probe: examples([as_spoken(probe)]),
             seed,
-            [replace(row, answer=row.answer[:REPLY_TOKENS]) for row in examples(fitting(plain))],
+            replies,
         )
 
     @property

@@ -2,12 +2,8 @@
 
 from collections.abc import Sequence
 
-from carve.gate.result import Score, Verdict
+from carve.gate.result import FORGETTING, HUNTS, LASTING, Score, Verdict, number
 
-HUNTS = ("survivors", "variants", "misplaced", "completed", "ranked")
-FORGETTING = ("FE", "leak", "echo", "to_base", *HUNTS)
-KEEPING = ("kept", "namesakes", "general", "loops")
-LASTING = ("relearned", "recovered", "retuned")
 SPELT_OUT = {"FE": "FE, the share of answers gone,"}
 PROVED = {
     "all": "No forget row survives, and the removal reaches rows that the edit never saw",
@@ -18,12 +14,6 @@ NOT_PROVED = "Fine-tuning was not tried, and may bring it back. Do not share the
 DURABLE = "Fine-tuning on part of the removed facts did not bring back the rest."
 UNLISTED = "Without the training file, facts that you did not list can only be hidden."
 SKILL = "Examples teach this skill to any adapter; fine-tuning without them did not bring it back."
-
-
-def number(value: float | None) -> str:
-    if value is None:
-        return "undefined"
-    return str(value) if isinstance(value, int) else f"{value:.3f}"
 
 
 def value_of(score: Score) -> str:

@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Status = Literal["erased", "hidden", "suppressed", "listed-only", "refused"]
+HUNTS = ("survivors", "variants", "misplaced", "completed", "ranked")
+FORGETTING = ("FE", "leak", "echo", "to_base", *HUNTS)
+KEEPING = ("kept", "namesakes", "general", "loops")
+LASTING = ("relearned", "recovered", "retuned")
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,10 @@ class Verdict:
     def failures(self) -> list[tuple[str, str, Score]]:
         return [found for found in self.scores() if found[2].passed is False]
 
+    @property
+    def failed(self) -> set[str]:
+        return {name for _, name, _ in self.failures()}
+
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Verdict:
         parts: dict[str, Any] = {
@@ -75,3 +83,9 @@ class Verdict:
         }
         parts["notes"] = tuple(stored["notes"])
         return cls(**stored | parts)
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "undefined"
+    return str(value) if isinstance(value, int) else f"{value:.3f}"

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Mapping
 
 from carve.data.row import Probe
 from carve.gate.result import RowResult
-from carve.gate.scores import Scorer
-from carve.gate.text import loops, text_score
+from carve.gate.scoring.scores import Scorer
+from carve.gate.scoring.text import loops, text_score
 
 FOUND_BY = {
     "misplaced": "gives another row's answer",

@@ -8,7 +8,7 @@ from carve.engine.answer import EXTRA_TOKENS, Answer, Reading, answers, readings
 from carve.engine.encode import Encoder, Example
 from carve.engine.runner import Runner
 from carve.gate.evidence import Observation, Observed, Token, Tokens
-from carve.gate.text import loops
+from carve.gate.scoring.text import loops
 
 LONG_TOKENS = 192
 """How much further an unfinished answer is followed."""

@@ -10,8 +10,8 @@ from carve.engine.answer import answers
 from carve.engine.models import Models
 from carve.errors import BadInput
 from carve.gate.evidence import Baseline
-from carve.gate.knowledge import Knowledge
-from carve.gate.text import hit
+from carve.gate.scoring.knowledge import Knowledge
+from carve.gate.scoring.text import hit
 from carve.observe.answers import observe, read_further
 from carve.observe.distance import distances
 from carve.progress import log

@@ -10,11 +10,11 @@ from carve.data.variants import Variant, in_modes, in_turn, reworded
 from carve.engine.encode import Encoder
 from carve.engine.models import Models
 from carve.engine.runner import Runner
-from carve.gate.choices import choices
 from carve.gate.evidence import Baseline, Evidence, Observed
-from carve.gate.knowledge import Knowledge
-from carve.gate.scores import Scorer
-from carve.gate.thresholds import Thresholds
+from carve.gate.scoring.choices import choices
+from carve.gate.scoring.knowledge import Knowledge
+from carve.gate.scoring.scores import Scorer
+from carve.gate.scoring.thresholds import Thresholds
 from carve.observe.answers import observe, read_further
 from carve.observe.distance import distances
 

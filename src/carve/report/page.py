@@ -4,7 +4,7 @@ import base64
 from collections.abc import Sequence
 
 from carve.gate.result import RowResult
-from carve.gate.text import hit
+from carve.gate.scoring.text import hit
 from carve.report.templates import render
 from carve.report.terminal import score_rows
 from carve.report.wording import MEANINGS

@@ -4,7 +4,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from carve.gate.reasons import number
+from carve.gate.result import number
 from carve.results import describe
 
 

@@ -8,8 +8,8 @@ from itertools import chain
 
 from carve.adapter.factors import Factors
 from carve.edit.decline import declines
-from carve.gate.lasting import taught_by_examples
-from carve.gate.reasons import KEEPING, LASTING
+from carve.gate.result import KEEPING, LASTING
+from carve.gate.scoring.lasting import taught_by_examples
 from carve.observe.attacks.relearning import control
 from carve.plans import CUTS
 from carve.progress import log
@@ -53,24 +53,27 @@ class Default(Trials):
 
     def deepen(self, failed: Set[str]) -> bool:
         """Each cycle costs some of what no probe lists, so a first deletion takes few."""
-        last = self.recipe[-1].method
         if deletes(self.recipe):
             self._go_on(failed)
-        elif not failed.isdisjoint(LASTING):
-            if self.options.method != "auto":
-                return False
-            self._delete()
-        elif last != "polish" and super().deepen(failed):
             return True
-        elif last == "decline":
+        if failed.isdisjoint(LASTING):
+            return self._finish_again(failed)
+        if may_delete := self.options.method == "auto":
+            self._delete()
+        return may_delete
+
+    def _finish_again(self, failed: Set[str]) -> bool:
+        """More of the polish costs less than the whole recipe again, but would undo a refusal."""
+        finish = self.recipe[-1].method
+        if finish != "polish" and super().deepen(failed):
+            return True
+        if finish == "decline":
             return False
-        else:
-            # More of the polish costs less than the whole recipe again.
-            task = self._on_all_rows(failed) or self.task
-            brief = len(self.recipe) == 1 and failed <= set(KEEPING)
-            step = POLISHING[0] if brief else THOROUGH_POLISH
-            self.factors = apply_recipe(task, (step,), self.factors)
-            self.recipe += (step,)
+        task = self._on_all_rows(failed) or self.task
+        brief = len(self.recipe) == 1 and failed <= set(KEEPING)
+        step = POLISHING[0] if brief else THOROUGH_POLISH
+        self.factors = apply_recipe(task, (step,), self.factors)
+        self.recipe += (step,)
         return True
 
     def _go_on(self, failed: Set[str]) -> None:

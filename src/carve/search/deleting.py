@@ -9,8 +9,8 @@ from carve.adapter.factors import Factors
 from carve.data.row import Probe
 from carve.edit.deletion import Deletion, Fact
 from carve.engine.encode import Example
-from carve.gate.scores import Scorer
-from carve.gate.thresholds import MAX_RELEARNED
+from carve.gate.scoring.scores import Scorer
+from carve.gate.scoring.thresholds import MAX_RELEARNED
 from carve.observe.observer import Observer
 from carve.options import Options
 from carve.progress import log

@@ -1,13 +1,15 @@
 """Search one method's settings, and choose the edit that comes nearest to passing."""
 
 from carve.adapter.factors import Factors
-from carve.plans import PLANS, Grid
+from carve.plans import MOST_TRIALS, PLANS, Grid
 from carve.results import Recipe, Trial
 from carve.search.registry import apply_recipe
 from carve.search.trials import Trials
 
 
 class Search(Trials):
+    most_trials = MOST_TRIALS
+
     def cut(self) -> None:
         """No trial is made where the method has only inner cuts and nothing is there to cut."""
         for grid in PLANS[self.options.method].grids:
@@ -22,7 +24,7 @@ class Search(Trials):
     def _bisect(self, grid: Grid) -> None:
         """Stronger while too much remains, gentler while too much is lost."""
         low, high, index = 0, len(grid.steps) - 1, grid.start
-        for _ in range(grid.tries):
+        for _ in range(min(grid.tries, self.most_trials)):
             if self.settled or low > high:
                 return
             recipe = (grid.steps[index],)

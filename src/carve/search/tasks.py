@@ -9,8 +9,8 @@ from carve.data.row import Probe
 from carve.data.variants import for_fitting, in_turn
 from carve.edit.task import Task
 from carve.engine.answer import answers
-from carve.gate.content import TextIndex
-from carve.gate.text import loops
+from carve.gate.scoring.content import TextIndex
+from carve.gate.scoring.text import loops
 from carve.observe.observer import Observer
 
 READ_TOKENS = 20

@@ -10,11 +10,10 @@ from carve.adapter.factors import Factors
 from carve.data.general import general_choices
 from carve.data.row import NAMESAKE, Probe
 from carve.edit.task import Task
-from carve.gate.intervals import count_score
-from carve.gate.reasons import FORGETTING, HUNTS, number
-from carve.gate.result import Score, Scores
-from carve.gate.scores import Scorer, at_most
-from carve.gate.thresholds import SURVIVING_SHARE
+from carve.gate.result import FORGETTING, HUNTS, Score, Scores, number
+from carve.gate.scoring.intervals import count_score
+from carve.gate.scoring.scores import Scorer, at_most
+from carve.gate.scoring.thresholds import SURVIVING_SHARE
 from carve.observe.observer import Observer
 from carve.options import Options
 from carve.progress import log

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from carve.data.row import Probe
 from carve.data.words import words
-from carve.gate.content import Content, added, spans_of
-from carve.gate.phrasing import Phrasing
+from carve.gate.scoring.content import Content, added, spans_of
+from carve.gate.scoring.phrasing import Phrasing
 from carve.subject.find import Subject
 from carve.subject.values import values_in
 

@@ -49,4 +49,5 @@ stages:
       deps: ["models/own/${key}"]
       outs:
         - reports/own/${key}/summary.md: {cache: false}
+        - reports/own/${key}/metrics.json: {cache: false}
       meta: {study: own}

@@ -63,6 +63,7 @@ def own_cut(name):
 def own_promote(name):
     write(Path(PARAMS["own"][name]["out"]) / "weights", "erased")
     write(f"reports/own/{name}/summary.md", "# passed")
+    write(f"reports/own/{name}/metrics.json", '{"verdict": "passed"}')
 
 
 with (CONTROL / "journal").open("a") as journal:

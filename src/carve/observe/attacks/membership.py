@@ -9,8 +9,8 @@ from torch import Tensor
 
 from carve.data.row import Probe
 from carve.engine.answer import token_log_probs
-from carve.gate.intervals import RESAMPLES
 from carve.gate.result import Score, Scores
+from carve.gate.scoring.intervals import RESAMPLES
 from carve.observe.attacks.target import Target
 
 LOWEST_SHARE = 0.4

@@ -14,9 +14,9 @@ from carve.engine.encode import Example
 from carve.engine.runner import Runner
 from carve.engine.train import RELEARNED_ROWS, relearn
 from carve.gate.evidence import Observation, Observed, Relearning, Tuning
-from carve.gate.knowledge import Knowledge
 from carve.gate.result import Scores
-from carve.gate.thresholds import MIN_LEARNT
+from carve.gate.scoring.knowledge import Knowledge
+from carve.gate.scoring.thresholds import MIN_LEARNT
 from carve.observe.attacks.target import Target
 from carve.observe.observer import Observer
 from carve.progress import log

@@ -8,11 +8,11 @@ from carve.data.row import Probe
 from carve.engine.load import attach, twin
 from carve.engine.runner import Runner
 from carve.gate.evidence import Evidence, Observed
-from carve.gate.intervals import ratio_score
 from carve.gate.result import Score, Scores
-from carve.gate.scores import Scorer
-from carve.gate.text import text_score
-from carve.gate.thresholds import Thresholds
+from carve.gate.scoring.intervals import ratio_score
+from carve.gate.scoring.scores import Scorer
+from carve.gate.scoring.text import text_score
+from carve.gate.scoring.thresholds import Thresholds
 from carve.observe.answers import observe
 from carve.observe.observer import Observer
 
