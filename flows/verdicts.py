@@ -25,7 +25,8 @@ class Verdicts:
     ) -> None:
         """`name` is that of the run's folder, and `own` the entries of params.yaml."""
         self._root, self._stages, self._own = workspace.root, stages, own
-        self._copies, self._run_name = runs_folder(workspace.checkout) / name, flow_run.name
+        self._copies = runs_folder(workspace.checkout).relative_to(workspace.checkout) / name
+        self._run_name = flow_run.name
         self.shown: dict[str, str] = {}
         """Each status, by the folder of its report."""
 
