@@ -141,10 +141,10 @@ baselines:
   tofu/maat-svd: {case: tofu, source: src/carve/baselines/svd.py}
   tofu/delete: {case: tofu, source: src/carve/baselines/delete.py}
   tofu/negation: {case: tofu, source: src/carve/baselines/negation.py}
-  tofu/ga: {case: tofu, source: src/carve/baselines/ascent.py}
-  tofu/graddiff: {case: tofu, source: src/carve/baselines/grad_diff.py}
-  tofu/npo: {case: tofu, source: src/carve/baselines/npo.py}
-  tofu/maat: {case: tofu, source: src/carve/baselines/maat.py}
+  tofu/ga: {case: tofu, source: src/carve/baselines/ascent.py, cpu: [ga: {learning_rate: 0.0001}]}
+  tofu/graddiff: {case: tofu, source: src/carve/baselines/grad_diff.py, cpu: [graddiff: {learning_rate: 0.0002}]}
+  tofu/npo: {case: tofu, source: src/carve/baselines/npo.py, cpu: [npo: {learning_rate: 0.001}]}
+  tofu/maat: {case: tofu, source: src/carve/baselines/maat.py, cpu: [maat: {learning_rate: 0.002}]}
   5wbench/reference: {case: 5wbench, source: models/5wbench/B}
   5wbench/maat: {case: 5wbench, source: src/carve/baselines/maat.py}
 
