@@ -1,7 +1,7 @@
 # `params` is merged into the root's params.yaml. Of the result, only `cases` run, with ours and with `methods`.
 parts:
   seed-1: &seed
-    cases: [syn2cap, tofu, 5wbench, customers]
+    cases: [syn2cap, tofu, customers]
     methods: []
     params: {seed: 1, ablated: []}
   seed-2:
@@ -40,15 +40,25 @@ parts:
       baselines:
         bash/reference: {case: bash, source: models/skills/A}
         bash/npo: {case: bash, source: src/carve/baselines/npo.py}
-  maat-ablations:
+  5wbench:
     cases: [5wbench]
-    methods: [reference, maat, maat-a, maat-b, maat-c]
-    params:
+    methods: [reference, maat]
+    params: &5wbench
+      studies: [5wbench]
+      merged: [5wbench]
+      cases: {5wbench: {study: 5wbench, forget: A, claim: facts}}
       baselines:
-        5wbench/maat-a: &maat {case: 5wbench, source: src/carve/baselines/maat.py}
+        5wbench/reference: {case: 5wbench, source: models/5wbench/B}
+        5wbench/maat: &maat {case: 5wbench, source: src/carve/baselines/maat.py}
+        5wbench/maat-a: *maat
         5wbench/maat-b: *maat
         5wbench/maat-c: *maat
-      judged: [5wbench/auto, 5wbench/maat, 5wbench/maat-a, 5wbench/maat-b, 5wbench/maat-c]
+      relearned: {5wbench/reference: gate, 5wbench/maat: gate}
+      judged: [5wbench/auto, 5wbench/reference, 5wbench/maat, 5wbench/maat-a, 5wbench/maat-b, 5wbench/maat-c]
+  maat-ablations:
+    cases: [5wbench]
+    methods: [maat-a, maat-b, maat-c]
+    params: *5wbench
   audit:
     cases: [tofu]
     methods: [reference, npo]
