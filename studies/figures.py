@@ -62,7 +62,7 @@ def relearning(tables: Mapping[str, pd.DataFrame]) -> bytes:
 def overview(tables: Mapping[str, pd.DataFrame]) -> bytes:
     """Relearning against kept, a panel a case, for each method that was fine-tuned."""
     figure = Figure(figsize=(2.2 + 2.2 * len(tables), 2.9), layout="constrained")
-    panels = figure.subplots(1, len(tables), sharey=True, squeeze=False)[0]
+    panels = figure.subplots(1, len(tables), sharex=True, sharey=True, squeeze=False)[0]
     marks: dict[str, Artist] = {}
     for axes, (case, table) in zip(panels, tables.items(), strict=True):
         kept, back = _select(table, "held-out", "kept"), _select(table, "overall", "relearned")
@@ -71,8 +71,10 @@ def overview(tables: Mapping[str, pd.DataFrame]) -> bytes:
         for method, value in back.value.dropna().items():
             mark, colour = STYLES.get(method, (".", OTHERS))
             name = NAMES.get(method, "other methods")
-            [marks[name]] = axes.plot(kept.value[method], value, mark, color=colour, ms=8)
-        axes.set(xlabel="kept", xlim=(-0.05, 1.05), ylim=(-0.05, 1.05))
+            # Hollow, since good methods lie on top of each other.
+            style = {"color": colour, "markersize": 9, "fillstyle": "none", "markeredgewidth": 1.6}
+            [marks[name]] = axes.plot(kept.value[method], value, mark, **style)
+        axes.set(xlabel="kept", ylim=(-0.05, 1.05))
         _title(axes, case)
     panels[0].set(ylabel="brought back by fine-tuning")
     figure.legend(marks.values(), marks, loc="outside right upper", frameon=False)
