@@ -38,7 +38,7 @@ def test_the_default_survives_relearning_and_says_so(world, erased):
 def irresistible(monkeypatch):
     """The attack is scored on the rows that it is shown, so they come back after any edit."""
     monkeypatch.setattr(relearning, "halves", lambda _, rows, *__: (rows[:8], rows[:8]))
-    monkeypatch.setattr(steps, "control", lambda *_: {})
+    monkeypatch.setattr("carve.observe.examine.control", lambda *_: {})
 
 
 def test_the_quick_way_hides_and_deletion_lets_less_come_back(world, hidden, erased):

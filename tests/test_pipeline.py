@@ -208,7 +208,8 @@ def test_the_whole_smoke_profile_runs_and_its_controls_hold(tmp_path):
 
 @pytest.mark.slow
 def test_a_part_runs_the_same_graph_and_reuses_its_stages(built):
-    part = {"cases": ["syn2cap"], "methods": ["reference"], "params": {"gate": {"min_rf": 1.0}}}
+    changes = {"gate": {"min_rf": 1.0}, "tofu_scored": []}
+    part = {"cases": ["syn2cap"], "methods": ["reference"], "params": changes}
     (built.path / "studies/params.yaml").write_text(yaml.safe_dump({"parts": {"strict": part}}))
     try:
         log = built.run("dvc repro studies/dvc.yaml:part@strict").stdout
@@ -268,7 +269,7 @@ def test_a_stricter_threshold_retrains_nothing_and_shows_in_the_metrics_diff(bui
     assert "Refused: kept is" in done.stdout and "'repair@syn2cap' didn't" in done.stdout
     assert open_adapter(built.path / "models/syn2cap/erased").hashes() == promoted
     built.commit()
-    diff = json.loads(built.run("dvc metrics diff HEAD~1 HEAD --json").stdout)
+    diff = json.loads(built.run("dvc metrics diff HEAD~1 HEAD --json").stdout.splitlines()[-1])
     changes = diff["reports/syn2cap/metrics.json"]
     assert changes["verdict"] == {"old": "erased", "new": "refused"}
     assert changes["min_rf"]["new"] == 1 and "leak" not in changes

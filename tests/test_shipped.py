@@ -1,7 +1,6 @@
 """The verdict is about the files that ship, whatever their template and their record say."""
 
 import json
-from dataclasses import replace
 
 import pytest
 from worlds import ROWS, altered
@@ -9,6 +8,7 @@ from worlds import ROWS, altered
 import carve
 from carve.adapter.folder import open_adapter
 from carve.api import steps
+from carve.api.conclude import judged
 from studies.calibration import adapters
 from studies.calibration.worlds import companies
 
@@ -44,22 +44,19 @@ def test_an_unfinished_answer_is_read_further(shop):
 
 
 def test_after_a_refit_the_scores_are_the_shipped_files(world, hidden, tmp_path, monkeypatch):
-    gate, results = steps.gate, []
+    failed, examined = steps.failed, []
 
-    def one_survivor_at_first(*arguments):
-        results.append(result := gate(*arguments))
-        if len(results) > 1:
-            return result
-        survivor = {"survivors": carve.Score(1, 9, limit=0, passed=False)}
-        return replace(result, verdict=replace(result.verdict, status="refused", listed=survivor))
+    def one_survivor_at_first(observer, evidence, options):
+        examined.append(judged(evidence, options).verdict)
+        return failed(observer, evidence, options) | {"survivors"}
 
     with monkeypatch.context() as patch:
-        patch.setattr(steps, "gate", one_survivor_at_first)
+        patch.setattr(steps, "failed", one_survivor_at_first)
         result = world.erase(tmp_path / "out")
-    assert len(results) == 2 and result.passed
+    assert len(examined) == 1 and result.passed
     assert open_adapter(result.out).hashes() != open_adapter(hidden.out).hashes()
     assert world.verify(result.out).verdict.held_out == result.verdict.held_out
-    assert result.verdict.held_out != results[0].verdict.held_out
+    assert result.verdict.held_out != examined[0].held_out
 
 
 def test_a_record_never_weakens_a_check(world, hidden, tmp_path):
