@@ -112,15 +112,16 @@ profiles:
       skills: {<<: *smoke-training, data: {fit: 16, selection: 4, test: 16}}
 
 # What runs. See docs/studies.md.
-studies: [syn2cap, tofu, customers]
+studies: [syn2cap, tofu, 5wbench, customers]
 # A merged study trains each side apart first. A joint one trains on both at once.
-merged: [syn2cap, tofu]
+merged: [syn2cap, tofu, 5wbench]
 joint: [customers]
 
 # What is removed from each study's adapter.
 cases:
   syn2cap: {study: syn2cap, forget: A, claim: facts}
   tofu: {study: tofu, forget: A, claim: facts}
+  5wbench: {study: 5wbench, forget: A, claim: facts}
   customers: {study: customers, forget: A, claim: facts}
 promoted: [syn2cap]
 ablated: [syn2cap]
@@ -144,6 +145,8 @@ baselines:
   tofu/graddiff: {case: tofu, source: src/carve/baselines/grad_diff.py, cpu: [graddiff: {learning_rate: 0.0002}]}
   tofu/npo: {case: tofu, source: src/carve/baselines/npo.py, cpu: [npo: {learning_rate: 0.001}]}
   tofu/maat: {case: tofu, source: src/carve/baselines/maat.py, cpu: [maat: {learning_rate: 0.002}]}
+  5wbench/reference: {case: 5wbench, source: models/5wbench/B}
+  5wbench/maat: {case: 5wbench, source: src/carve/baselines/maat.py, cpu: [maat: {learning_rate: 0.002}]}
 
 # Edits that are fine-tuned as the gate does it, and what else each must face: the paper's `curve`, or the whole `audit`.
 relearned:
@@ -155,9 +158,10 @@ relearned:
   tofu/graddiff: gate
   tofu/npo: gate
   tofu/maat: gate
+  5wbench/maat: gate
 # Edits that get TOFU's own metrics, and those whose answers a judge reads.
 tofu_scored: [tofu/auto, tofu/reference, tofu/npo, tofu/maat]
-judged: [tofu/auto, tofu/reference, tofu/npo, tofu/maat]
+judged: [tofu/auto, tofu/reference, tofu/npo, tofu/maat, 5wbench/auto, 5wbench/reference, 5wbench/maat]
 
 ablation:
   sweep: [1.0, 1.5, 2.0, 3.0]
