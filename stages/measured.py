@@ -5,7 +5,6 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from carve.adapter.folder import open_adapter
-from carve.api.inputs import Inputs
 from carve.api.start import start
 from carve.gate.evidence import Baseline, Observed
 from carve.observe.observer import Observer
@@ -19,9 +18,9 @@ lazy from stages.edits import read_attempt, write_attempt
 CONTROL = TypeAdapter[Observed](Observed)
 
 
-def measured(removal: Removal, inputs: Inputs | None = None) -> Observer:
+def measured(removal: Removal) -> Observer:
     stats = removal.work / "stats"
-    observer = start(inputs or removal.inputs(), Baseline.read(stats / "baseline.json"))
+    observer = start(removal.inputs(), Baseline.read(stats / "baseline.json"))
     control = CONTROL.validate_json((stats / "control.json").read_bytes())
     observer.controls[removal.options.seed] = control
     return observer
@@ -29,8 +28,7 @@ def measured(removal: Removal, inputs: Inputs | None = None) -> Observer:
 
 def resumed_search(removal: Removal, folder: Path | None = None) -> Trials:
     spectrum = Spectrum.from_json(read_json(removal.work / "stats/spectrum.json"))
-    inputs = removal.inputs()
-    search = search_for(measured(removal, inputs), spectrum, inputs.options)
+    search = search_for(measured(removal), spectrum, removal.inputs().options)
     if folder is not None:
         so_far = read_attempt(folder)
         search.resume(so_far.trials, so_far.recipe, open_adapter(folder / "adapter").tensors())

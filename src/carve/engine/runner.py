@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from types import MethodType
 from typing import Any
 
 import torch
 from accelerate.utils.memory import clear_device_cache
 from peft import PeftModel
+from peft.tuners import lora
 from torch import Tensor, nn
 from transformers import GenerationConfig
 
@@ -15,7 +17,6 @@ from carve.engine.batch import Batch, groups, pack, round_up, single
 from carve.engine.encode import Example
 from carve.engine.experts import open_experts
 from carve.engine.hardware import halving, out_of_memory, spare_bytes
-from carve.engine.products import speed_up
 from carve.engine.structure import by_token, decoder_layers, plain_reach
 from carve.progress import log, track
 
@@ -48,7 +49,7 @@ class Runner:
         # Only float32 kernels are not compiled for each shape.
         self._step = 8 if self.model.dtype == torch.float32 else 64
         self.layers = decoder_layers(self.model)
-        speed_up(self.model)
+        _fuse_lora(self.model)
         open_experts(self.model)
         self._decoder_config = self.model.config.get_text_config()
         self._stock_attention = self._decoder_config._attn_implementation
@@ -153,3 +154,23 @@ class Runner:
                 return True
         log.info("This architecture cannot share a batch between rows; running them one by one")
         return False
+
+
+def _fuse_lora(model: Any) -> None:
+    for module in model.modules():
+        plain = type(module) is lora.Linear and not module.lora_variant
+        # fp16 keeps PEFT's own fp32 arithmetic, since A·h can overflow.
+        if plain and not module.lora_bias["default"] and module.weight.dtype != torch.float16:
+            module.forward = MethodType(_fused_forward, module)
+
+
+def _fused_forward(layer: lora.Linear, inputs: Tensor) -> Tensor:
+    """PEFT's sum, without its fp32 copies of the input and the output."""
+    output = layer.base_layer(inputs)
+    a, b = layer.lora_A["default"].weight, layer.lora_B["default"].weight
+    inner = nn.functional.linear(inputs.to(output.device), a.to(output))
+    rows = output.view(-1, output.shape[-1])
+    if torch.is_grad_enabled():
+        rows = rows.clone()  # Backpropagating through a view that was written to is slower.
+    rows.addmm_(inner.flatten(0, -2), b.to(output).T, alpha=layer.scaling["default"])
+    return rows.view_as(output)
