@@ -370,7 +370,7 @@ stages:
        src/carve/engine/process.py, src/carve/errors.py, src/carve/gate, src/carve/progress.py, src/carve/report,
        src/carve/results.py, stages/__init__.py, stages/results.md, stages/results.py, stages/settings.py,
        studies/__init__.py, studies/figures.py, studies/score_tables.py]
-    params: [seed, cases, ablated, profile, "profiles.${profile}"]
+    params: [seed, cases, ablated, judged, profile, "profiles.${profile}"]
     outs:
       - docs/results.md: {cache: false}
     plots:

@@ -18,6 +18,9 @@ from flows.publish import code_span
 from flows.results import REPORTS
 from flows.workspace import Workspace
 
+NOT_WRITTEN = "none was written"
+NOT_PROMOTED = "none was written, because `promoted` in params.yaml does not list this case"
+
 
 class Verdicts:
     def __init__(
@@ -35,9 +38,9 @@ class Verdicts:
             # The adapter is promoted after its report is written.
             after = [other for other in self._stages if stage.name in other.upstream]
             if all(s.name in states for s in (stage, *after)) and states[stage.name].is_completed():
-                self._show(stage, [s for s in after if states[s.name].is_completed()])
+                self._show(stage, after, states)
 
-    def _show(self, stage: Stage, promoted: list[Stage]) -> None:
+    def _show(self, stage: Stage, after: list[Stage], states: Mapping[str, State]) -> None:
         metrics = next((path for path in stage.outputs if path.name == "metrics.json"), None)
         if metrics is None or (name := metrics.parent.name) in self.shown:
             return
@@ -45,8 +48,10 @@ class Verdicts:
             return
         self.shown[name] = status
         reason = in_the_forms_words(self._read(metrics.with_name("summary.md")).partition("\n")[0])
+        promoted = [each for each in after if states[each.name].is_completed()]
         adapter, report = self._places(metrics.parent, promoted)
-        places = f"Adapter: {code_span(str(adapter)) if adapter else 'none was written'}"
+        missing = NOT_WRITTEN if status == "refused" or after else NOT_PROMOTED
+        places = f"Adapter: {code_span(str(adapter)) if adapter else missing}"
         text = f"{reason}\n\n{places}\n\nReport: {code_span(str(report))}"
         get_run_logger().info("%s", text)
         key = "verdict" if len(self.shown) == 1 else f"verdict-{len(self.shown)}"

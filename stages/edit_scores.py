@@ -26,7 +26,9 @@ class EditScores:
     @classmethod
     def of(cls, edit: Edit) -> EditScores:
         listed, options = params(), edit.removal().for_the_verdict().options
-        evidence, attacks = read_evidence(edit.observed), dict[str, Scores]()
+        attempt = None if edit.method in CONTROLS else read_attempt(edit.observed)
+        evidence = (attempt and attempt.evidence) or read_evidence(edit.observed)
+        attacks: dict[str, Scores] = {}
         if edit.name in listed["relearned"]:
             tuning, attacks = RELEARNED.validate_json((edit.folder / "relearned.json").read_bytes())
             evidence = replace(evidence, tuning=tuning)
@@ -40,8 +42,7 @@ class EditScores:
             parts |= {f"TOFU {p}": found for p, found in tofu_metrics.scores(*measures).items()}
         if edit.name in listed["judged"]:
             parts |= _by_label(read_json(edit.folder / "judged.json"))
-        recipe = () if edit.method in CONTROLS else read_attempt(edit.observed).recipe
-        return cls(verdict, {**parts, **attacks}, describe(recipe))
+        return cls(verdict, {**parts, **attacks}, describe(attempt.recipe if attempt else ()))
 
 
 def _by_label(rows: Sequence[dict[str, Any]]) -> dict[str, Scores]:

@@ -14,5 +14,7 @@ stages:
       outs:
         - studies/parts/${key}/docs: {cache: false}
         - studies/parts/${key}/reports: {cache: false}
-      metrics:
-        - studies/parts/${key}/metrics.json: {cache: false}
+        - studies/metrics/${key}.json: {cache: false}
+
+# As a folder, so that `dvc metrics diff` does not ask for the file of a part that has not run.
+metrics: [metrics]

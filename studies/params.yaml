@@ -30,6 +30,7 @@ parts:
       baselines:
         banking/reference: {case: banking, source: models/skills/B}
         banking/npo: {case: banking, source: src/carve/baselines/npo.py}
+      relearned: {banking/npo: gate}
   bash:
     cases: [bash]
     methods: [reference, npo]
@@ -40,25 +41,17 @@ parts:
       baselines:
         bash/reference: {case: bash, source: models/skills/A}
         bash/npo: {case: bash, source: src/carve/baselines/npo.py}
-  5wbench:
-    cases: [5wbench]
-    methods: [reference, maat]
-    params: &5wbench
-      studies: [5wbench]
-      merged: [5wbench]
-      cases: {5wbench: {study: 5wbench, forget: A, claim: facts}}
-      baselines:
-        5wbench/reference: {case: 5wbench, source: models/5wbench/B}
-        5wbench/maat: &maat {case: 5wbench, source: src/carve/baselines/maat.py}
-        5wbench/maat-a: *maat
-        5wbench/maat-b: *maat
-        5wbench/maat-c: *maat
-      relearned: {5wbench/reference: gate, 5wbench/maat: gate}
-      judged: [5wbench/auto, 5wbench/reference, 5wbench/maat, 5wbench/maat-a, 5wbench/maat-b, 5wbench/maat-c]
+      relearned: {bash/npo: gate}
+  # At the learning rate of the whole method.
   maat-ablations:
     cases: [5wbench]
-    methods: [maat-a, maat-b, maat-c]
-    params: *5wbench
+    methods: [maat, maat-a, maat-b, maat-c]
+    params:
+      baselines:
+        5wbench/maat-a: {<<: &maat {case: 5wbench, source: src/carve/baselines/maat.py}, cpu: [maat: {learning_rate: 0.002, ablation: A}]}
+        5wbench/maat-b: {<<: *maat, cpu: [maat: {learning_rate: 0.002, ablation: B}]}
+        5wbench/maat-c: {<<: *maat, cpu: [maat: {learning_rate: 0.002, ablation: C}]}
+      judged: [5wbench/auto, 5wbench/maat, 5wbench/maat-a, 5wbench/maat-b, 5wbench/maat-c]
   audit:
     cases: [tofu]
     methods: [reference, npo]

@@ -14,6 +14,8 @@ from flows.project import CHECKOUT
 from flows.workspace import create_workspace, remove
 
 Params = dict[str, Any]
+MANUAL = "../../../../docs/"
+"""Where the links on a part's page of results lead."""
 
 
 def params_of(part: Params, root: Params) -> Params:
@@ -29,7 +31,7 @@ def params_of(part: Params, root: Params) -> Params:
     for key, names in (wanted | dict.fromkeys(("baselines", "relearned", "judged"), edits)).items():
         left = [name for name in params[key] if name in names]
         params[key] = {n: params[key][n] for n in left} if isinstance(params[key], dict) else left
-    return params
+    return params | {"manual": MANUAL}
 
 
 def _merged(old: Any, new: Any) -> Any:
@@ -49,7 +51,8 @@ def main(name: str) -> None:
     kept = CHECKOUT / "studies/parts" / name
     shutil.copytree(root / "reports", kept / "reports")
     tables = sorted(kept.glob("reports/cases/*/metrics.json"))
-    dump_json(kept / "metrics.json", {t.parent.name: load_json(t) for t in tables}, indent=1)
+    (metrics := CHECKOUT / "studies/metrics").mkdir(exist_ok=True)
+    dump_json(metrics / f"{name}.json", {t.parent.name: load_json(t) for t in tables}, indent=1)
     (kept / "docs").mkdir()
     shutil.copy(root / "docs/results.md", kept / "docs")
 

@@ -213,7 +213,7 @@ def test_a_part_runs_the_same_graph_and_reuses_its_stages(built):
     (built.path / "studies/params.yaml").write_text(yaml.safe_dump({"parts": {"strict": part}}))
     try:
         log = built.run("dvc repro studies/dvc.yaml:part@strict").stdout
-        metrics = built.read("studies/parts/strict/metrics.json")["syn2cap"]
+        metrics = built.read("studies/metrics/strict.json")["syn2cap"]
     finally:
         built.run("git checkout .")
         built.run("git clean -fdq")

@@ -33,7 +33,7 @@ def run(name: str, seed: int) -> list[Outcome]:
         ).verdict
         if not verdict.listed:
             raise RuntimeError(f"{edited} got no scores: {verdict.reason}")
-        failed = {score for _, score, _ in verdict.failures()}
+        failed = verdict.failed
         found.append(Outcome(kind, tuple(score for score in FORGETTING if score in failed)))
         print(f"{name}, seed {seed}. {kind}: {', '.join(sorted(failed)) or 'passes'}", flush=True)
     return found

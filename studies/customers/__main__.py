@@ -119,7 +119,7 @@ def _figures(result: carve.Result) -> dict[str, Any]:
     verdict = result.verdict
     scores = verdict.held_out | verdict.overall
     names = (name for name in ("leak", "relearned", "kept", "namesakes") if name in scores)
-    failed = sorted({name for _, name, _ in verdict.failures()})
+    failed = sorted(verdict.failed)
     return {"status": verdict.status, "failed": failed} | {n: scores[n].value for n in names}
 
 

@@ -22,6 +22,8 @@ TENFOLD: dict[str, tuple[Make, Make]] = {
     "forget-rows": (jobs.person, partial(jobs.person, removed=10)),
 }
 JOBS = [*AGAINST_A_PEER, *TENFOLD]
+USUAL = [name for name in JOBS if name != "skill"]
+"""`skill` needs a real model, and takes twice as long as all of these."""
 Model = Annotated[str, typer.Option(help=f"A base model, or one of {', '.join(bases.SHAPES)}.")]
 
 app = typer.Typer(add_completion=False, invoke_without_command=True)
@@ -31,7 +33,7 @@ app = typer.Typer(add_completion=False, invoke_without_command=True)
 def benchmark(
     context: typer.Context,
     model: Model = "",
-    job: Annotated[list[str], typer.Option(help=", ".join(JOBS))] = JOBS,
+    job: Annotated[list[str], typer.Option(help=", ".join(JOBS))] = USUAL,
     seed: list[int] = [1, 2, 3],  # noqa: B006
 ) -> None:
     """Print each job's median and worst ratio over the seeds."""
