@@ -204,6 +204,11 @@ def test_the_whole_smoke_profile_runs_and_its_controls_hold(tmp_path):
     scores = read_scores(whole.path / "reports/cases/tofu/scores.csv")
     values = scores.set_index(["method", "rows", "score"]).value
     assert values["reference", "TOFU forget", "Forget Quality"] == 1
+    assert values["reference", "judged", "RSR"] > 0.8
+    merge = whole.read("models/syn2cap/merge.json")
+    assert sum(merge["raw"].values()) < sum(merge["restored"].values())
+    whole.run("dvc plots show")
+    assert "overview.png" in (whole.path / "dvc_plots/index.html").read_text()
 
 
 @pytest.mark.slow
