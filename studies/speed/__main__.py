@@ -23,7 +23,7 @@ TENFOLD: dict[str, tuple[Make, Make]] = {
 }
 JOBS = [*AGAINST_A_PEER, *TENFOLD]
 USUAL = [name for name in JOBS if name != "skill"]
-"""`skill` needs a real model, and takes twice as long as all of these."""
+"""`skill` needs a real model, and takes longer than all of these together."""
 Model = Annotated[str, typer.Option(help=f"A base model, or one of {', '.join(bases.SHAPES)}.")]
 
 app = typer.Typer(add_completion=False, invoke_without_command=True)
