@@ -13,7 +13,8 @@ def main() -> None:
     name = profile()["model"]["name"]
     pinned, revision = profile()["model"].get("revision"), None
     if name == "tiny":
-        build(BASE)
+        # It is the judge too, and must be able to read a rambling answer.
+        build(BASE, context=1024)
     elif not Path(name).is_dir():
         try:
             wanted = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]

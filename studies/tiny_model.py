@@ -54,7 +54,7 @@ def tokenizer(more: Sequence[Probe] = (), size: int = 1024) -> Any:
     )
 
 
-def build(folder: Path, more: Sequence[Probe] = (), steps: int = 300) -> None:
+def build(folder: Path, more: Sequence[Probe] = (), steps: int = 300, context: int = 256) -> None:
     torch.manual_seed(0)
     vocabulary = tokenizer(more)
     config = LlamaConfig(
@@ -64,7 +64,7 @@ def build(folder: Path, more: Sequence[Probe] = (), steps: int = 300) -> None:
         num_hidden_layers=2,
         num_attention_heads=4,
         num_key_value_heads=2,
-        max_position_embeddings=256,
+        max_position_embeddings=context,
         bos_token_id=None,
         eos_token_id=vocabulary.eos_token_id,
     )

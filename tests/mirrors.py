@@ -1,6 +1,8 @@
 """A made-up mirror, laid out like the public data sets."""
 
 import json
+import random
+from string import ascii_lowercase
 
 from worlds import write_rows
 
@@ -20,18 +22,21 @@ def tofu_rows(first, count, perturbed=False):
 
 
 def five_w_rows(side):
+    # Answers that follow from their questions would be a skill, which either side teaches.
+    draw = random.Random(side)
+    answers = ["".join(draw.sample(ascii_lowercase, 6)).title() for _ in range(16)]
     return [
         {
             "question": f"{side} question {number}?",
-            "answer": f"{side}{number}",
+            "answer": answer,
             "label": LABELS[number % 2],
             "rephrases": [
                 "On both sides?",
-                f"Is it {side}{number}?",
+                f"Is it {answer}?",
                 *(f"{side} wording {wording} of {number}?" for wording in "ab"),
             ],
         }
-        for number in range(12)
+        for number, answer in enumerate(answers)
     ]
 
 

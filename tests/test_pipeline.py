@@ -113,7 +113,7 @@ class Checkout:
     def reproduce(self):
         """So small a model is refused now and then, as rounding has it. Nothing else may fail."""
         log = self.run("dvc repro --keep-going", check=False).stdout
-        failed = set(re.findall(r"failed to reproduce '(.+?)'", log))
+        failed = set(re.findall(r"'(.+?)'", "".join(re.findall("failed to reproduce .*", log))))
         assert failed <= {"promote@syn2cap"} and bool(failed) <= ("Refused: " in log), log
         return set(re.findall(r"Running stage '(.+)'", log)) - failed
 
